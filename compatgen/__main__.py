@@ -1,0 +1,5 @@
+"""`python -m compatgen`."""
+
+from compatgen.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,154 @@
+"""Does this name exist there, and what should be written?"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from compatgen.dataset import guards, labels, lookup, masks
+from compatgen.dataset.selection import Selection
+from compatgen.dataset.symbol import Symbol
+
+
+class Stretch(NamedTuple):
+    """Neighbouring versions for which the answer is the same."""
+
+    available: str
+    spelling: str | None
+    value: int | None
+    versions: list[str]
+    releases: list[str]
+    evidence: str
+
+
+class Detail(NamedTuple):
+    """Something that holds in some of the selected versions, such as a prototype."""
+
+    attribute: str
+    value: Any
+    where: str
+
+
+class Answer(NamedTuple):
+    """`docs/commands.md` describes each field."""
+
+    name: str
+    library: str
+    kind: str
+    header: str
+    available: str
+    spelling: str | None
+    value: int | None
+    deprecated: bool | None
+    guard: str
+    guard_exact: bool
+    evidence: str
+    decided: bool
+    history: list[Stretch]
+    details: list[Detail]
+    notes: list[str]
+    sources: list[str]
+
+
+def query(name: str, selection: Selection) -> Answer:
+    """What the dataset says of a name in the selected versions."""
+    data = selection.data
+    symbol = lookup.find(data, name, selection.named)
+    library = symbol.library
+    versions = selection.versions(library)
+    spellings = data.spellings(symbol)
+    working = next((s for s in spellings if versions and not versions & ~s.present), None)
+    # With no version at all, either no release supports the library, or the one named is in none.
+    ruled_out = all(versions & s.absent for s in spellings) if versions else selection.releases
+    value = working.track("value").common(versions) if working else None
+    if selection.newer and symbol.name in library.version_macros:
+        value = None
+    guard = guards.guard(symbol)
+    return Answer(
+        name=symbol.name,
+        library=library.key,
+        kind=symbol.kind,
+        header=symbol.header,
+        available=_availability(symbol, versions) if versions else "no" if ruled_out else "unknown",
+        spelling=working.name if working else None,
+        value=value,
+        deprecated=_deprecated(symbol, versions),
+        guard=guard.expression,
+        guard_exact=guard.exact,
+        evidence="inferred" if selection.newer else symbol.evidence(versions),
+        decided=bool(working or ruled_out),
+        history=list(_history(selection, symbol, versions)),
+        details=list(_details(selection, symbol, versions)),
+        notes=[*selection.notes, *_notes(selection, symbol, versions)],
+        sources=symbol.sources(versions),
+    )
+
+
+def _availability(symbol: Symbol, versions: int) -> str:
+    if versions & symbol.present and versions & symbol.absent:
+        return "partly"
+    return "unknown" if versions & symbol.unknown else "yes" if versions & symbol.present else "no"
+
+
+def _deprecated(symbol: Symbol, versions: int) -> bool | None:
+    track = symbol.track("deprecated")
+    if versions & track.set:
+        return True
+    return None if versions & ~symbol.absent & ~track.known else False
+
+
+def _history(selection: Selection, symbol: Symbol, versions: int) -> Iterator[Stretch]:
+    data, library = selection.data, symbol.library
+    spellings = data.spellings(symbol)
+
+    def state(position: int) -> tuple[str, str | None, int | None]:
+        best = next((s for s in spellings if s.present >> position & 1), None)
+        spelling, value = (best.name, best.track("value").at(position)) if best else (None, None)
+        return _availability(symbol, 1 << position), spelling, value
+
+    for key, group in groupby(masks.positions(versions), state):
+        stretch = masks.of(group)
+        releases = data.listed(data.releases_with(library, stretch) & selection.releases)
+        yield Stretch(
+            *key,
+            versions=[version.version for version in library.listed(stretch)],
+            releases=[release.cuda for release in releases],
+            evidence=symbol.evidence(stretch),
+        )
+
+
+def _details(selection: Selection, symbol: Symbol, versions: int) -> Iterator[Detail]:
+    for attribute in (
+        "enum",
+        "alias",
+        "prototype",
+        "layout",
+        "condition",
+        "deprecated",
+        "unexported",
+    ):
+        for mask, value in symbol.track(attribute).values if symbol.ever(attribute) else ():
+            if value is not None and mask & versions:
+                where = labels.of_both(selection.data, symbol.library, mask & versions)
+                yield Detail(attribute, value, where)
+
+
+def _notes(selection: Selection, symbol: Symbol, versions: int) -> Iterator[str]:
+    data, library = selection.data, symbol.library
+    spellings = data.spellings(symbol)
+    if not versions:
+        yield f"no known version of {library.title} goes with {selection.label}"
+    if len(spellings) > 1:
+        new, old = spellings
+        spanned = any(_availability(each, versions) == "partly" for each in spellings)
+        yield (
+            f"{'this range spans a rename: ' if spanned and selection.asked else ''}{old.name} "
+            f"was renamed {new.name}; with the compat header, both compile wherever either exists"
+        )
+    if versions & ~symbol.present and symbol.name in data.stand_ins:
+        yield "the compat header supplies a stand-in where it is missing"
+    removed = symbol.absent & ~masks.span(0, masks.first(symbol.present))
+    going = versions & (symbol.track("deprecated").set | removed)
+    if going and (successor := data.successor(symbol)):
+        yield f"port to {successor}; that is not a rename, so check what else must change"
+    if unknown := versions & symbol.unknown:
+        yield f"no source tells of {labels.of_both(data, library, unknown)}"

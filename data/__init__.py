@@ -1,0 +1,1 @@
+"""The dataset: `harvested/` is written by `compatgen update`, `curated/` is edited."""
