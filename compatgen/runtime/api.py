@@ -1,0 +1,193 @@
+"""The enums, structs and functions of one version of a library."""
+
+import ctypes
+import os
+import threading
+import warnings
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import c_types, loader
+from .errors import LoadError, MissingNameError, StatusError, UnknownNameError
+from .installations import Layouts
+from .table import Table, View, parse
+
+A = TypeVar("A", bound="Api")
+
+_lock = threading.RLock()
+_loaded: dict[tuple[type, str], Any] = {}
+
+
+class Api:
+    """Each C name is an attribute, made on first use. Both spellings of a renamed name work."""
+
+    def __init__(
+        self, table: Table, version: tuple[int, ...], cdll: ctypes.CDLL | None = None
+    ) -> None:
+        self.version_info = version
+        self.version = ".".join(map(str, version))
+        self.cdll = cdll
+        self.path: str | None = cdll._name if cdll else None
+        self._table = table
+        self._view = View(table, version)
+        self.inferred = not self._view.exact
+        if not self._view.supported:
+            since, until = table.supported
+            raise LoadError(
+                f"these bindings cover {table.title} from {since}"
+                f"{f' to before {until}' if until else ''}, not {self.version}; "
+                "load another copy, or generate them for a wider range"
+            )
+        if self._view.newer:
+            warnings.warn(
+                f"{table.title} {self.version} is newer than these bindings, which take it to be "
+                f"like {list(table.versions)[-1]}; generate them again with a newer compatgen",
+                stacklevel=4,
+            )
+
+    def __repr__(self) -> str:
+        return f"<{self._table.title} {self.version}{f' from {self.path}' if self.path else ''}>"
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *filter(self.has, self._table.names)]
+
+    def has(self, name: str) -> bool:
+        """Whether this version's own header is known to declare the name, like COMPATGEN_HAS."""
+        if name not in self._table.names:
+            raise self._missing(name)
+        return bool(self._view.lookup(name))
+
+    def check(self, status: int, what: str = "the call") -> None:
+        """Raise StatusError unless a call's result means success."""
+        if status:
+            names = {int(member): member.name for member in getattr(self, self._table.status)}
+            name = names.get(status, "an unknown status")
+            raise StatusError(f"{what} failed in {self!r}: {name} ({status})", status)
+
+    def ctype(self, spelling: str) -> Any:
+        """The ctypes type that passes a C type, such as `"const int *"` or an enum's name."""
+        return c_types.resolve(spelling, self._type_named)
+
+    if not TYPE_CHECKING:  # Hidden, so that a type checker finds misspelt names.
+
+        def __getattr__(self, name):
+            return self._attribute(name)
+
+    def _attribute(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        with _lock:  # Two threads must not make two classes for one struct.
+            if name not in vars(self):
+                vars(self)[name] = self._make(name)
+            return vars(self)[name]
+
+    def _make(self, name: str) -> Any:
+        facts = self._facts(name)
+        if facts is None and self.cdll and hasattr(self.cdll, name):
+            facts = "function", None  # The library itself settles what the data cannot.
+        if not facts:
+            raise self._missing(name)
+        kind, *details = facts
+        if kind == "enumerator":
+            return getattr(self, details[0])[name]
+        if kind == "alias":
+            target = details[0]
+            return getattr(self, target) if target in self._table.names else self.ctype(target)
+        if kind == "value":
+            return details[0]
+        if kind == "enum":
+            return c_types.make_enum(name, self._members.get(name, {}), self._missing)
+        if kind == "pointer":
+            return ctypes.c_void_p
+        if kind == "callback":
+            return ctypes.CFUNCTYPE(*map(self.ctype, details[0]))
+        if kind == "struct":
+            fields = [(field, self.ctype(spelling)) for field, spelling in details[1]]
+            return c_types.make_struct(name, fields, details[0])
+        if kind == "function":
+            return self._function(name, details[0])
+        if kind == "unmeasured":
+            raise UnknownNameError(f"the data cannot tell what {name} is in {self!r}")
+        raise MissingNameError(f"{name} exists in the C header alone; the library does not hold it")
+
+    def _facts(self, name: str) -> tuple[Any, ...] | None:
+        facts = self._view.lookup(name)
+        return facts or self._view.lookup(self._table.renames.get(name, "")) or facts
+
+    @cached_property
+    def _members(self) -> dict[str, dict[str, int]]:
+        members: dict[str, dict[str, int]] = {}
+        lacking_last = sorted(self._table.names, key=lambda name: not self._view.lookup(name))
+        for name in lacking_last:  # The first of two names with one value is the one that prints.
+            facts = self._facts(name)
+            if facts and facts[0] == "enumerator":
+                members.setdefault(facts[1], {})[name] = facts[2]
+        return members
+
+    def _type_named(self, name: str) -> Any:
+        return getattr(self, name) if name in self._table.names else None
+
+    def _function(self, name: str, prototype: tuple[str, ...] | None) -> Any:
+        if self.cdll is None:
+            raise MissingNameError(f"{name} needs a loaded library; use load(), not for_version()")
+        try:
+            function = self.cdll[name]
+        except AttributeError:
+            raise MissingNameError(f"{self!r} declares {name}, but does not export it") from None
+        if prototype:
+            function.restype = self.ctype(prototype[0])
+            function.argtypes = [self.ctype(parameter) for parameter in prototype[1:]]
+            return function
+        known = (facts[1] for _, _, facts in self._table.names[name] if facts and facts[1:])
+        function.restype = self.ctype(next(filter(None, known), ("int",))[0])
+
+        def call(*arguments: Any) -> Any:
+            """With no prototype, 64 bits carry an integer, an enum or an address alike."""
+            return function(*(ctypes.c_int64(a) if isinstance(a, int) else a for a in arguments))
+
+        return call
+
+    def _missing(self, name: str) -> MissingNameError:
+        title = self._table.title
+        if name not in self._table.names:
+            return MissingNameError(f"no known version of {title} has {name}; check the spelling")
+        holders = f"{title} has it {self._view.holders(name)}"
+        facts = self._view.lookup(name)
+        if facts is None:
+            return UnknownNameError(f"the data cannot tell of {name} in {self!r}; {holders}")
+        if facts:
+            return MissingNameError(f"{name} is no member of this enum")
+        return MissingNameError(f"{name} is not in {title} {self.version}; {holders}")
+
+
+def load(kind: type[A], table: Table, layouts: Layouts, path: str | os.PathLike[str] | None) -> A:
+    """Load a library, once for each file, and ask it for its version."""
+    with _lock:
+        chosen = loader.choose(table, layouts, path)
+        key = kind, os.path.realpath(chosen)
+        if key not in _loaded:
+            cdll = loader.load(table, layouts, chosen)
+            _loaded[key] = kind(table, _ask_version(table, cdll), cdll)
+        api: A = _loaded[key]
+        return api
+
+
+def for_version(kind: type[A], table: Table, version: str) -> A:
+    """The enums and structs of a version, without its library."""
+    try:
+        wanted = parse(version)
+    except ValueError:
+        raise ValueError(f"cannot read {version!r} as a version; write one like 12.5.4") from None
+    return kind(table, wanted)
+
+
+def _ask_version(table: Table, cdll: ctypes.CDLL) -> tuple[int, ...]:
+    """This call needs no GPU and no handle."""
+    ask = getattr(cdll, table.get_property, None)
+    parts = [ctypes.c_int() for _ in range(3)]
+    if ask is None or any(ask(index, ctypes.byref(part)) for index, part in enumerate(parts)):
+        raise LoadError(
+            f"{cdll._name} does not answer {table.get_property}, so it is not {table.title} or "
+            "is too old to state its version; name another file"
+        )
+    return tuple(part.value for part in parts)

@@ -1,0 +1,1 @@
+"""Fetch, parse and verify real headers, and harvest them into the dataset."""
