@@ -1,0 +1,73 @@
+"""The command line. Each command is a module with `add_arguments` and `run`, loaded when called."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from compatgen import __version__
+from compatgen.errors import CompatgenError
+
+COMMANDS = {
+    "query": "say where a name exists, and what to write",
+    "releases": "list which library versions each CUDA release has",
+    "diff": "list what changed between two releases",
+    "generate": "write the compat headers, bindings and CMake include",
+    "fetch": "put a release's real headers in the cache",
+    "verify": "compare real headers with the dataset",
+    "update": "add new releases to the dataset (for maintainers)",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CompatgenError(f"{message}; see `{self.prog} --help`")
+
+
+class _CMakeDir(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(os.path.join(os.path.dirname(os.path.dirname(__file__)), "cmake"))
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. Exit 0: fine; 1: no, or something found; 2: bad input; 3: cannot tell."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(argv).parse_args(argv)
+        status = int(args.run(args))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except CompatgenError as error:
+        return _fail(str(error))
+    except OSError as error:
+        place = error.filename or "input or output"
+        return _fail(f"{place}: {error.strerror}; check the path, its permissions and free space")
+    return status
+
+
+def _parser(argv: list[str]) -> argparse.ArgumentParser:
+    parser = _Parser(prog="compatgen", description="cuSPARSE and cuBLAS across CUDA releases.")
+    parser.add_argument("--version", action="version", version=f"compatgen {__version__}")
+    parser.add_argument("--cmake-dir", action=_CMakeDir, nargs=0, help="print compatgen_DIR")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    called = [name for name in argv[:1] if name in COMMANDS]
+    for name in called or COMMANDS:
+        command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name])
+        if called:
+            module = importlib.import_module(f"compatgen.cli.{name}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print one JSON document")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _fail(message: str) -> int:
+    print("compatgen: error:", *message.splitlines(), file=sys.stderr)
+    return 2

@@ -1,0 +1,50 @@
+"""Flags that several commands share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from compatgen.dataset import Dataset, Selection, select
+
+if TYPE_CHECKING:
+    from compatgen.toolkits.cache import Cache
+
+_VERSION_FLAGS = {
+    "cuda": 'toolkit: 12.4, 12.4.1, 12.4u1, cu124, nvcc\'s 12.4.131, or ">=11.0,<14"',
+    "cusparse": "cuSPARSE's own version, macro value or range",
+    "cublas": "cuBLAS's own version, macro value or range",
+    "cusparselt": "cuSPARSELt's own version, macro value or range",
+}
+
+
+def add_versions(parser: ArgumentParser) -> None:
+    """Add `--cuda` and a flag for each library."""
+    for flag, description in _VERSION_FLAGS.items():
+        parser.add_argument(f"--{flag}", metavar="VERSION", help=description)
+
+
+def selection(args: Namespace) -> Selection:
+    """What the version flags select."""
+    return select(Dataset(), **{flag: getattr(args, flag) for flag in _VERSION_FLAGS})
+
+
+def add_libraries(parser: ArgumentParser) -> None:
+    """Add `--library`, which may be repeated."""
+    parser.add_argument(
+        "--library", action="append", default=[], type=str.lower, help="only this library"
+    )
+
+
+def add_cache(parser: ArgumentParser) -> None:
+    """Add the flags that say where wheels come from and where they are kept."""
+    parser.add_argument("--index-url", metavar="URL", help="package index (default: pip's)")
+    parser.add_argument("--cache-dir", metavar="DIR", help="default: $COMPATGEN_CACHE, else yours")
+    parser.add_argument("--offline", action="store_true", help="use the cache alone")
+
+
+def cache(args: Namespace) -> Cache:
+    """The cache that those flags describe."""
+    from compatgen.toolkits.cache import Cache
+
+    return Cache(args.cache_dir, args.index_url, args.offline)

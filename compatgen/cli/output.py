@@ -1,0 +1,48 @@
+"""Printing that several commands share."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def print_json(document: Any) -> None:
+    """Print one document, with named tuples as objects."""
+    print(json.dumps(_plain(document), indent=2, ensure_ascii=False))
+
+
+def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    """Print rows in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Print remarks where they do not disturb a pipe."""
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def extent(names: Sequence[str]) -> str:
+    """The first and last of an ordered list of versions."""
+    return f"{names[0]} to {names[-1]}" if len(names) > 1 else "".join(names) or "-"
+
+
+def fact(value: Any) -> str:
+    """A value from the dataset as a C programmer would read it."""
+    if isinstance(value, list):
+        return f"{value[0]} ({', '.join(value[1:])})"
+    if isinstance(value, dict):
+        fields = "".join(f", {name}: {kind}" for name, kind in value.get("fields", ()))
+        alignment = f", aligned to {value['align']}" if "align" in value else ""
+        return f"{value['size']} bytes{alignment}{fields}"
+    return "yes" if value is True else "none" if value is None else str(value)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

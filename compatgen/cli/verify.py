@@ -1,0 +1,55 @@
+"""`compatgen verify`."""
+
+from argparse import ArgumentParser, Namespace
+
+from compatgen.cli import options, output
+from compatgen.errors import CompatgenError
+from compatgen.toolkits.verification import Difference, Result, verify_folders, verify_published
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    for flag, name, what in (
+        ("--root", "root", "a toolkit, an environment or a site-packages folder"),
+        ("-I", "include", "a folder of headers"),
+    ):
+        parser.add_argument(flag, dest=name, action="append", default=[], metavar="DIR", help=what)
+    options.add_versions(parser)
+    options.add_libraries(parser)
+    options.add_cache(parser)
+
+
+def run(args: Namespace) -> int:
+    selection = options.selection(args)
+    if not selection.asked:
+        results = verify_folders(selection.data, args.root, args.include, args.library)
+    elif args.root or args.include:
+        raise CompatgenError("headers state their own version; give a version or folders, not both")
+    else:
+        results = verify_published(selection, options.cache(args), args.library)
+    if args.json:
+        output.print_json({"results": results})
+    else:
+        for result in results:
+            _print(result, selection.data.specs[result.library].title)
+    statuses = {result.status for result in results}
+    return 1 if "mismatch" in statuses else 3 if "unknown-version" in statuses else 0
+
+
+def _print(result: Result, title: str) -> None:
+    print(f"{result.status}: {title} {result.version or 'of no stated version'}  {result.path}")
+    if result.status == "unknown-version":
+        print(
+            f"  not in the dataset; {len(result.differences)} differences from {result.compared_with}"
+        )
+    if result.undecided:
+        print(f"  the dataset cannot tell whether this version has {result.undecided} of its names")
+    output.print_table([(each.name, _describe(each)) for each in result.differences], "  ")
+
+
+def _describe(difference: Difference) -> str:
+    expected, actual = output.fact(difference.dataset), output.fact(difference.header)
+    if difference.what == "missing":
+        return f"missing {expected}"
+    if difference.what == "added":
+        return f"added {actual}"
+    return f"{difference.what}: {expected} in the dataset, {actual} in the header"
