@@ -1,4 +1,4 @@
-"""Writes that other processes see whole or not at all."""
+"""The cache's place, and writes that other processes see whole or not at all."""
 
 import os
 import shutil
@@ -7,6 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from compatgen.errors import CompatgenError
+
+
+def cache_folder() -> Path:
+    """Where fetched headers and compiled kernels are kept."""
+    import platformdirs
+
+    return Path(os.environ.get("COMPATGEN_CACHE") or platformdirs.user_cache_dir("compatgen"))
 
 
 def holds(path: Path, content: bytes) -> bool:

@@ -63,4 +63,6 @@ def _print(answer: Answer, selection: Selection) -> None:
         shown = "" if detail.value is True else f"{output.fact(detail.value)}  "
         where = "" if detail.attribute in ("enum", "alias") else f"in {detail.where}"
         summary.append((_DETAIL_NAMES.get(detail.attribute, detail.attribute), shown + where))
+    for bug in answer.bugs:
+        summary.append(("known bug", f"{bug.id}: {bug.trigger}: {bug.effect}  in {bug.where}"))
     output.print_table([*summary, *(("note", note) for note in answer.notes)])

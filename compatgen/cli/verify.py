@@ -39,7 +39,7 @@ def _print(result: Result, title: str) -> None:
     print(f"{result.status}: {title} {result.version or 'of no stated version'}  {result.path}")
     if result.status == "unknown-version":
         print(
-            f"  not in the dataset; {len(result.differences)} differences from {result.compared_with}"
+            f"  a new version; differences from {result.compared_with}: {len(result.differences)}"
         )
     if result.undecided:
         print(f"  the dataset cannot tell whether this version has {result.undecided} of its names")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from compatgen.dataset import guards, labels, lookup, masks
+from compatgen.dataset import bugs, guards, labels, lookup, masks
 from compatgen.dataset.selection import Selection
 from compatgen.dataset.symbol import Symbol
 
@@ -28,6 +28,16 @@ class Detail(NamedTuple):
     where: str
 
 
+class KnownBug(NamedTuple):
+    """A bug that some of the selected versions of a function may have."""
+
+    id: str
+    trigger: str
+    effect: str
+    where: str
+    source: str
+
+
 class Answer(NamedTuple):
     """`docs/commands.md` describes each field."""
 
@@ -45,6 +55,7 @@ class Answer(NamedTuple):
     decided: bool
     history: list[Stretch]
     details: list[Detail]
+    bugs: list[KnownBug]
     notes: list[str]
     sources: list[str]
 
@@ -78,6 +89,7 @@ def query(name: str, selection: Selection) -> Answer:
         decided=bool(working or ruled_out),
         history=list(_history(selection, symbol, versions)),
         details=list(_details(selection, symbol, versions)),
+        bugs=list(_bugs(selection, symbol, versions)),
         notes=[*selection.notes, *_notes(selection, symbol, versions)],
         sources=symbol.sources(versions),
     )
@@ -130,6 +142,16 @@ def _details(selection: Selection, symbol: Symbol, versions: int) -> Iterator[De
             if value is not None and mask & versions:
                 where = labels.of_both(selection.data, symbol.library, mask & versions)
                 yield Detail(attribute, value, where)
+
+
+def _bugs(selection: Selection, symbol: Symbol, versions: int) -> Iterator[KnownBug]:
+    data, library = selection.data, symbol.library
+    for bug in bugs.of_library(data, library) if symbol.kind == "function" else ():
+        if symbol.name in bug.functions and (
+            affected := bug.versions(data, library) & versions & ~symbol.absent
+        ):
+            where = labels.of_both(data, library, affected)
+            yield KnownBug(bug.id, bug.trigger, bug.effect, where, bug.source)
 
 
 def _notes(selection: Selection, symbol: Symbol, versions: int) -> Iterator[str]:

@@ -19,6 +19,11 @@ def testable(library: Library, versions: int) -> int:
     return masks.union(builds for builds in library.by_macro.values() if not builds & ~versions)
 
 
+def covering(library: Library, versions: int) -> int:
+    """A set, with the versions that the version macro cannot tell from it."""
+    return library.everything & ~testable(library, library.everything & ~versions)
+
+
 def expression(library: Library, versions: int) -> str:
     """A condition on the version macro that holds in these versions and in no other known one."""
     macro = library.version_macros[0]

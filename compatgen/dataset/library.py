@@ -6,8 +6,8 @@ from typing import Any
 
 from compatgen.dataset import masks, version_macros
 from compatgen.dataset.records import LibrarySpec, Report, Version, triple
-from compatgen.dataset.symbol import Symbol
 from compatgen.dataset.store import Store
+from compatgen.dataset.symbol import Symbol
 
 
 class Library:

@@ -58,6 +58,10 @@ def _curated_names(data: Dataset) -> Iterator[str]:
     named = [name for rename in data.renames for name in (rename.old, rename.new)]
     named += [*data.stand_ins, *(entry["use"] for entry in successors)]
     named += [entry["like"] for entry in data.stand_ins.values()]
+    for bug in data.store.curated("bugs"):
+        named += [*bug["functions"], *bug["when"].get("algorithm", ())]
+        if not {bug["since"], bug["fixed"]} <= {None, *(release.cuda for release in data.releases)}:
+            yield f"the bug {bug['id']} names an unknown release"
     named += [name for spec in data.specs.values() for name in spec.borrows]
     yield from (f"the curated name {name} is in no version" for name in named if name not in every)
     patterns = [(entry["names"], every) for entry in successors]

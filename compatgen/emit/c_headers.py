@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from compatgen.dataset import guards, labels, masks
+from compatgen.dataset import bugs, guards, labels, masks
 from compatgen.dataset.catalog import Dataset
 from compatgen.dataset.library import Library
 from compatgen.dataset.selection import Selection
@@ -17,16 +17,19 @@ def pages(selection: Selection) -> Iterator[Page]:
     """Each header, with what its template lays out."""
     data = selection.data
     folder = "include/compatgen"
-    testable = []
+    testable, bug_ids = [], []
     for library in data.libraries:
         groups = _groups(data, library)
         testable += [name for group in groups for name in group["names"]]
-        context = {"library": library, "groups": groups, "limit": _limit(selection, library)}
+        known = list(_bugs(data, library))
+        bug_ids += [bug["id"] for bug in known]
+        limit = _limit(selection, library)
+        context = {"library": library, "groups": groups, "bugs": known, "limit": limit}
         yield f"{folder}/detail/{library.key}_names.h", "names.h.j2", context
         for header in library.spec.includes:
             yield f"{folder}/{header}", "compat.h.j2", _compat(data, library, header)
     yield f"{folder}/detail/common.h", "common.h.j2", {}
-    yield f"{folder}/no_cuda.h", "no_cuda.h.j2", {"names": sorted(testable)}
+    yield f"{folder}/no_cuda.h", "no_cuda.h.j2", {"names": sorted(testable), "bugs": bug_ids}
     yield f"{folder}/sparse.hpp", "sparse.hpp.j2", {}
 
 
@@ -45,11 +48,17 @@ def _groups(data: Dataset, library: Library) -> list[dict[str, Any]]:
     return list(groups.values())
 
 
+def _bugs(data: Dataset, library: Library) -> Iterator[dict[str, str]]:
+    for bug in bugs.of_library(data, library):
+        guard = guards.expression(library, guards.covering(library, bug.versions(data, library)))
+        yield {"id": bug.id, "guard": guard, "what": bug.summary}
+
+
 def _limit(selection: Selection, library: Library) -> dict[str, str] | None:
     versions = admitted(selection, library)
     if versions == library.everything or not library.spec.includes:
         return None
-    versions = masks.union(builds for builds in library.by_macro.values() if builds & versions)
+    versions = guards.covering(library, versions)
     where = labels.of_versions(library, versions, open_ended=True) or "no version"
     return {"guard": guards.expression(library, versions), "where": where}
 

@@ -5,6 +5,10 @@ class LoadError(OSError):
     """A library cannot be found, or cannot be loaded so that it works."""
 
 
+class NotFoundError(LoadError):
+    """No file was named, and the machine has no copy of the library."""
+
+
 class MissingNameError(AttributeError):
     """This version does not have the name. The message says which versions do."""
 

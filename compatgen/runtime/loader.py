@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from . import installations
-from .errors import LoadError
+from .errors import LoadError, NotFoundError
 from .installations import Layouts
 from .table import Table
 
@@ -32,7 +32,7 @@ def choose(table: Table, layouts: Layouts, path: str | os.PathLike[str] | None) 
         chain(loaded(table.binary), _copies(table.binary, _search_path(layouts))), None
     ):
         return found
-    raise LoadError(f"found no {table.title}; install it, or set {variable} to its file")
+    raise NotFoundError(f"found no {table.title}; install it, or set {variable} to its file")
 
 
 def load(table: Table, layouts: Layouts, path: str) -> ctypes.CDLL:

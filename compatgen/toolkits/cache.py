@@ -11,10 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-import platformdirs
-
 from compatgen.errors import CompatgenError
-from compatgen.files import staged
+from compatgen.files import cache_folder, staged
 
 if TYPE_CHECKING:
     from compatgen.toolkits.index import Index
@@ -43,8 +41,7 @@ class Cache:
         index_url: str | None = None,
         offline: bool = False,
     ) -> None:
-        default = os.environ.get("COMPATGEN_CACHE") or platformdirs.user_cache_dir("compatgen")
-        self.folder = Path(folder or default).expanduser().absolute()
+        self.folder = Path(folder or cache_folder()).expanduser().absolute()
         self._index_url = index_url
         self._offline = offline
         self._index: Index | None = None

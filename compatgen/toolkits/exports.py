@@ -13,7 +13,7 @@ _STRING_TABLE = re.compile(rb"(?<=\0)(?:[!-~]+\0){20,}")
 
 
 def from_wheel(archive: zipfile.ZipFile, spec: LibrarySpec) -> bytes | None:
-    """The joined tables of the library's binaries; None unless each is in its file's first bytes."""
+    """The joined tables of the library's binaries; None unless each is near its file's start."""
     tables = []
     for binary in spec.binaries:
         soname = f"lib{binary}.so"

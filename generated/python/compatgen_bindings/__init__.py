@@ -5,6 +5,6 @@
 Modules: cusparse, cusparselt, cublas. They need the standard library alone.
 """
 
-from ._runtime.errors import LoadError, MissingNameError, StatusError, UnknownNameError
+from ._runtime.errors import LoadError, MissingNameError, NotFoundError, StatusError, UnknownNameError
 
-__all__ = ["LoadError", "MissingNameError", "StatusError", "UnknownNameError"]
+__all__ = ["LoadError", "MissingNameError", "NotFoundError", "StatusError", "UnknownNameError"]

@@ -11,6 +11,9 @@
 /* 1 where the vendor's own header is known to declare the name. A misspelt name does not compile. */
 #define COMPATGEN_HAS(name) COMPATGEN_HAS_##name()
 
+/* 1 where the version in the header has, or may have, a known bug. `compatgen query` lists them. */
+#define COMPATGEN_HAS_BUG(id) COMPATGEN_BUG_##id()
+
 typedef enum {
   COMPATGEN_VERSION_SAME = 0,
   COMPATGEN_VERSION_LOADED_OLDER,

@@ -1148,4 +1148,151 @@
 #define COMPATGEN_HAS_cusparseSpMatSetPointers() COMPATGEN_CUSPARSE_GUARD_33
 #define COMPATGEN_HAS_cusparseSpMatSizes_t() COMPATGEN_CUSPARSE_GUARD_33
 
+/* cusparseSpMM, the dense operand is not transposed: wrong result */
+#if CUSPARSE_VERSION < 10301
+#define COMPATGEN_BUG_SPMM_NOT_TRANSPOSED() 1
+#else
+#define COMPATGEN_BUG_SPMM_NOT_TRANSPOSED() 0
+#endif
+
+/* cusparseSpMM, rare cases of COO_ALG1: wrong result */
+#if CUSPARSE_VERSION < 11701
+#define COMPATGEN_BUG_SPMM_COO_ALG1_RARE() 1
+#else
+#define COMPATGEN_BUG_SPMM_COO_ALG1_RARE() 0
+#endif
+
+/* cusparseSpMM, a CSR matrix with two rows: wrong result */
+#if CUSPARSE_VERSION < 11703
+#define COMPATGEN_BUG_SPMM_TWO_ROWS() 1
+#else
+#define COMPATGEN_BUG_SPMM_TWO_ROWS() 0
+#endif
+
+/* cusparseSpMM, batched dense operands of one column (reported again after the fix in 11.7.1): wrong result */
+#if 1
+#define COMPATGEN_BUG_SPMM_BATCHED_ONE_COLUMN() 1
+#else
+#define COMPATGEN_BUG_SPMM_BATCHED_ONE_COLUMN() 0
+#endif
+
+/* cusparseSpMM, a batched CSR matrix broadcast by zero strides: wrong result */
+#if CUSPARSE_VERSION >= 11702
+#define COMPATGEN_BUG_SPMM_BATCHED_BROADCAST() 1
+#else
+#define COMPATGEN_BUG_SPMM_BATCHED_BROADCAST() 0
+#endif
+
+/* cusparseSpMV, y is not aligned to 16 bytes (no source names a fix): misaligned-address fault */
+#if 1
+#define COMPATGEN_BUG_SPMV_MISALIGNED() 1
+#else
+#define COMPATGEN_BUG_SPMV_MISALIGNED() 0
+#endif
+
+/* cusparseSpMM, a pointer is not aligned to 16 bytes: wrong result or fault */
+#if CUSPARSE_VERSION < 12702
+#define COMPATGEN_BUG_SPMM_MISALIGNED() 1
+#else
+#define COMPATGEN_BUG_SPMM_MISALIGNED() 0
+#endif
+
+/* cusparseSpMV, the buffer changes between calls, or serves two matrices (no source names a fix): solvers fail */
+#if CUSPARSE_VERSION >= 12300
+#define COMPATGEN_BUG_SPMV_SHARED_BUFFER() 1
+#else
+#define COMPATGEN_BUG_SPMV_SHARED_BUFFER() 0
+#endif
+
+/* cusparseSpMV and cusparseSpMM, a dimension is zero: wrong result */
+#if CUSPARSE_VERSION < 12603
+#define COMPATGEN_BUG_ZERO_SIZE() 1
+#else
+#define COMPATGEN_BUG_ZERO_SIZE() 0
+#endif
+
+/* cusparseSpMV, CSR or COO with a compute type wider than the values: wrong result */
+#if CUSPARSE_VERSION < 12603
+#define COMPATGEN_BUG_SPMV_MIXED_PRECISION() 1
+#else
+#define COMPATGEN_BUG_SPMV_MIXED_PRECISION() 0
+#endif
+
+/* cusparseSpMM, CSR or COO with a compute type wider than the values: inaccurate result */
+#if CUSPARSE_VERSION < 12703
+#define COMPATGEN_BUG_SPMM_MIXED_PRECISION() 1
+#else
+#define COMPATGEN_BUG_SPMM_MIXED_PRECISION() 0
+#endif
+
+/* cusparseSpMM, CSR_ALG3: the bits differ between runs */
+#if CUSPARSE_VERSION < 12702
+#define COMPATGEN_BUG_SPMM_ALG3_NOT_DETERMINISTIC() 1
+#else
+#define COMPATGEN_BUG_SPMM_ALG3_NOT_DETERMINISTIC() 0
+#endif
+
+/* cusparseSpMM, CSR with more than 1,048,560 dense columns: zeros, with no error */
+#if CUSPARSE_VERSION < 12703
+#define COMPATGEN_BUG_SPMM_WIDE() 1
+#else
+#define COMPATGEN_BUG_SPMM_WIDE() 0
+#endif
+
+/* cusparseSpMV and cusparseSpMM, 32-bit indices with nearly 2^31 non-zeros: INTERNAL_ERROR */
+#if CUSPARSE_VERSION < 12702
+#define COMPATGEN_BUG_NNZ_NEAR_2_31() 1
+#else
+#define COMPATGEN_BUG_NNZ_NEAR_2_31() 0
+#endif
+
+/* cusparseSpMV and cusparseSpMM, 64-bit indices with more than 2^31 non-zeros: INTERNAL_ERROR */
+#if CUSPARSE_VERSION < 12801
+#define COMPATGEN_BUG_NNZ_ABOVE_2_31() 1
+#else
+#define COMPATGEN_BUG_NNZ_ABOVE_2_31() 0
+#endif
+
+/* cusparseSpMV, rare cases of CSC, or of transposed CSR: not stated */
+#if CUSPARSE_VERSION < 12802
+#define COMPATGEN_BUG_SPMV_TRANSPOSED_RARE() 1
+#else
+#define COMPATGEN_BUG_SPMV_TRANSPOSED_RARE() 0
+#endif
+
+/* cusparseSpMV, sliced ELL with a compute type wider than the values: inaccurate result */
+#if CUSPARSE_VERSION < 12802
+#define COMPATGEN_BUG_SPMV_SELL_MIXED_PRECISION() 1
+#else
+#define COMPATGEN_BUG_SPMV_SELL_MIXED_PRECISION() 0
+#endif
+
+/* cusparseSpMM, one row-major column whose stride is above 1: wrong result; overwrites the padding */
+#if CUSPARSE_VERSION >= 11701
+#define COMPATGEN_BUG_SPMM_ONE_STRIDED_COLUMN() 1
+#else
+#define COMPATGEN_BUG_SPMM_ONE_STRIDED_COLUMN() 0
+#endif
+
+/* cusparseSpMV, CSR_ALG2 on a single row or column (weak evidence): wrong result */
+#if 1
+#define COMPATGEN_BUG_SPMV_ALG2_ONE_LINE() 1
+#else
+#define COMPATGEN_BUG_SPMV_ALG2_ONE_LINE() 0
+#endif
+
+/* cusparseSpMM, batched COO_ALG2: rows of zeros */
+#if 1
+#define COMPATGEN_BUG_SPMM_BATCHED_COO_ALG2() 1
+#else
+#define COMPATGEN_BUG_SPMM_BATCHED_COO_ALG2() 0
+#endif
+
+/* cusparseSpMV, COO_ALG2 (weak evidence): wrong result */
+#if CUSPARSE_VERSION < 12103
+#define COMPATGEN_BUG_SPMV_COO_ALG2() 1
+#else
+#define COMPATGEN_BUG_SPMV_COO_ALG2() 0
+#endif
+
 #endif

@@ -162,9 +162,7 @@ class Api:
         return MissingNameError(f"{name} is not in {title} {self.version}; {holders}")
 
 
-def load(
-    kind: type[A], table: Table, layouts: Layouts, path: str | os.PathLike[str] | None
-) -> A:
+def load(kind: type[A], table: Table, layouts: Layouts, path: str | os.PathLike[str] | None) -> A:
     """Load a library, once for each file, and ask it for its version."""
     with _lock:
         chosen = loader.choose(table, layouts, path)

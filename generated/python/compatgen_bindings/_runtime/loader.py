@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from . import installations
-from .errors import LoadError
+from .errors import LoadError, NotFoundError
 from .installations import Layouts
 from .table import Table
 
@@ -30,9 +30,11 @@ def choose(table: Table, layouts: Layouts, path: str | os.PathLike[str] | None) 
             return found
         origin = "" if path else f" (from {variable})"
         raise LoadError(f"{named}{origin} is not {table.title}; name its lib{table.binary}.so file")
-    if found := next(chain(loaded(table.binary), _copies(table.binary, _search_path(layouts))), None):
+    if found := next(
+        chain(loaded(table.binary), _copies(table.binary, _search_path(layouts))), None
+    ):
         return found
-    raise LoadError(f"found no {table.title}; install it, or set {variable} to its file")
+    raise NotFoundError(f"found no {table.title}; install it, or set {variable} to its file")
 
 
 def load(table: Table, layouts: Layouts, path: str) -> ctypes.CDLL:

@@ -1,0 +1,180 @@
+"""Dense arrays of each framework. No framework is imported: its arrays show that it is there."""
+
+import sys
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from compatgen.sparse import driver
+from compatgen.sparse.driver import Buffer, Device
+from compatgen.sparse.elements import Element, element_of
+
+# Shape, strides, type and device as the framework gives them: cheap to get, and to hash.
+Signature = tuple[Any, ...]
+
+
+class Framework(NamedTuple):
+    """How to use one kind of device array."""
+
+    name: str
+    describe: Callable[[Any], tuple[int, Signature]]
+    stream: Callable[[int], int]
+    empty: Callable[[Any, tuple[int, ...]], Any]
+    contiguous: Callable[[Any], Any]
+    strides_in_bytes: bool = True
+
+
+class Dense(NamedTuple):
+    """A vector or a matrix as rows and columns, with strides in elements."""
+
+    rows: int
+    width: int
+    row_stride: int
+    column_stride: int
+
+    @property
+    def strides(self) -> tuple[int, int]:
+        """The row stride, then the column stride."""
+        return self.row_stride, self.column_stride
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """The half-open range of element offsets that it touches."""
+        if not (self.rows and self.width):
+            return 0, 0
+        reaches = (self.rows - 1) * self.row_stride, (self.width - 1) * self.column_stride
+        return sum(min(0, r) for r in reaches), sum(max(0, r) for r in reaches) + 1
+
+    @property
+    def is_row_major(self) -> bool:
+        """Whether a row's elements lie closer together than a column's."""
+        return abs(self.column_stride) <= abs(self.row_stride)
+
+    @classmethod
+    def packed(cls, rows: int, width: int) -> "Dense":
+        """Row-major, with no gaps."""
+        return cls(rows, width, width, 1)
+
+
+class Staged(NamedTuple):
+    """A device copy of a NumPy array."""
+
+    buffer: Buffer
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: Any
+    device: Device
+
+
+FRAMEWORKS: dict[type, Framework] = {}
+
+
+def framework_of(array: object, what: str) -> Framework:
+    """The framework that owns a device array."""
+    kind = type(array)
+    if kind not in FRAMEWORKS:
+        if isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ())):
+            FRAMEWORKS[kind] = _cupy()
+        elif isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ())):
+            FRAMEWORKS[kind] = _torch()
+        else:
+            raise TypeError(f"{what} is a {kind.__name__}; give a NumPy, CuPy or PyTorch array")
+    return FRAMEWORKS[kind]
+
+
+def interpret(framework: Framework, signature: Signature, what: str) -> tuple[Dense, Element, int]:
+    """An array's layout, element type and device."""
+    shape, strides, dtype, device = signature
+    if device < 0:
+        raise ValueError(f"{what} is not on a GPU, so the arrays are on different devices; move it")
+    if len(shape) not in (1, 2):
+        raise ValueError(f"{what} has {len(shape)} dimensions; give a vector or a matrix")
+    element = element_of(dtype, what)
+    unit = element.size if framework.strides_in_bytes else 1
+    if any(stride % unit for stride in strides):
+        raise ValueError(f"the strides of {what} are not whole elements; pass a copy")
+    rows, width = (*shape, 1)[:2]
+    row_stride, column_stride = (*(stride // unit for stride in strides), 1)[:2]
+    # The stride of an axis of one element is arbitrary, so give it the usual value.
+    column_stride = column_stride if width > 1 else 1
+    row_stride = row_stride if rows > 1 else width * abs(column_stride)
+    return Dense(rows, width, row_stride, column_stride), element, device
+
+
+def phantom(pointer: int, dense: Dense, size: int) -> Any:
+    """A NumPy view of device memory. It must never be read: it is for `numpy.shares_memory`."""
+    interface = {
+        "version": 3,
+        "data": (pointer, True),
+        "shape": dense[:2],
+        "strides": tuple(stride * size for stride in dense.strides),
+        "typestr": f"|V{size}",
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def _cupy() -> Framework:
+    cupy = sys.modules["cupy"]
+    current = cupy.cuda.get_current_stream
+
+    def describe(array: Any) -> tuple[int, Signature]:
+        data = array.data
+        return data.ptr, (array.shape, array.strides, array.dtype, data.device_id)
+
+    def empty(like: Any, shape: tuple[int, ...]) -> Any:
+        if like.data.device_id == cupy.cuda.runtime.getDevice():
+            return cupy.ndarray(shape, like.dtype)
+        with like.device:
+            return cupy.ndarray(shape, like.dtype)
+
+    def contiguous(array: Any) -> Any:
+        if array.flags.c_contiguous:
+            return array
+        with array.device:
+            return cupy.ascontiguousarray(array)
+
+    return Framework("CuPy", describe, lambda index: current(index).ptr, empty, contiguous)
+
+
+def _torch() -> Framework:
+    torch = sys.modules["torch"]
+
+    def describe(tensor: Any) -> tuple[int, Signature]:
+        if tensor.requires_grad and torch.is_grad_enabled():
+            raise ValueError("the product has no gradient; use detach() or torch.no_grad()")
+        if tensor.is_conj() or tensor.is_neg():
+            raise ValueError("a tensor is lazily conjugated; use resolve_conj().resolve_neg()")
+        try:
+            pointer = tensor.data_ptr()
+        except RuntimeError:
+            raise TypeError("a tensor that must be dense is not; use to_dense()") from None
+        return pointer, (tensor.shape, tensor.stride(), tensor.dtype, tensor.get_device())
+
+    # The public current_stream() takes longer than a small product; Triton uses this call too.
+    stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda index: 0)
+    return Framework(
+        "PyTorch", describe, stream, torch.Tensor.new_empty, torch.Tensor.contiguous, False
+    )
+
+
+def _staged_empty(like: Staged, shape: tuple[int, ...]) -> Staged:
+    model = np.broadcast_to(np.empty((), like.dtype), shape)
+    strides = (shape[-1] * model.itemsize, model.itemsize)[-len(shape) :]
+    return Staged(Buffer(like.device, model.nbytes), shape, strides, like.dtype, like.device)
+
+
+def stage(device: Device, array: Any) -> Staged:
+    """Copy a NumPy array to a device."""
+    plain = np.asarray(array, array.dtype.newbyteorder("="), order="C")
+    return Staged(device.upload(plain), plain.shape, plain.strides, plain.dtype, device)
+
+
+FRAMEWORKS[Staged] = Framework(
+    "NumPy",
+    lambda a: (a.buffer.pointer, (a.shape, a.strides, a.dtype, a.device.index)),
+    lambda index: driver.device(index).stream,
+    _staged_empty,
+    lambda array: array,
+)

@@ -1,0 +1,11 @@
+"""What the products raise, beside ValueError, TypeError and MemoryError."""
+
+from compatgen.errors import CompatgenError
+
+
+class GpuError(CompatgenError, RuntimeError):
+    """The driver, the compiler or a library failed."""
+
+
+class NoGpuError(GpuError):
+    """There is no GPU to run on. Nothing is ever computed on the CPU in its place."""

@@ -1,0 +1,85 @@
+// Element types and their arithmetic. Nothing here needs a header, so NVRTC needs no include path.
+// Each build defines VALUE, the element type, and SUM, the type in which sums are formed.
+
+typedef long long i64;
+typedef unsigned short u16;
+
+struct f16 { unsigned short bits; };
+struct bf16 { unsigned short bits; };
+template <class Real> struct alignas(2 * sizeof(Real)) complex { Real re, im; };
+typedef float f32;
+typedef double f64;
+typedef complex<float> c32;
+typedef complex<double> c64;
+
+template <class T> __device__ T widen(T value) { return value; }
+__device__ float widen(bf16 value) { return __uint_as_float(unsigned(value.bits) << 16); }
+__device__ float widen(f16 value) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
+}
+
+template <class T> __device__ void narrow(T value, T& to) { to = value; }
+__device__ void narrow(float value, f16& to) {
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(value));
+}
+__device__ void narrow(float value, bf16& to) {  // Turing has no instruction for this.
+  const unsigned bits = __float_as_uint(value);
+  to.bits = value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+// a * b + c, fused by hand so that every kernel rounds in the same way.
+__device__ float mad(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+__device__ double mad(double a, double b, double c) { return __fma_rn(a, b, c); }
+template <class R> __device__ complex<R> mad(complex<R> a, complex<R> b, complex<R> c) {
+  return {mad(-a.im, b.im, mad(a.re, b.re, c.re)), mad(a.im, b.re, mad(a.re, b.im, c.im))};
+}
+
+template <class R> __device__ complex<R> operator+(complex<R> a, complex<R> b) {
+  return {a.re + b.re, a.im + b.im};
+}
+
+template <class T> __device__ T from_lane(unsigned team, T value, int distance) {
+  return __shfl_down_sync(team, value, distance);
+}
+template <class R> __device__ complex<R> from_lane(unsigned team, complex<R> value, int distance) {
+  return {from_lane(team, value.re, distance), from_lane(team, value.im, distance)};
+}
+
+// The sum over each group of Lanes neighbouring threads, in the group's first thread.
+template <int Lanes> __device__ SUM sum_over_lanes(SUM value) {
+  const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+  const unsigned team = unsigned((1ull << Lanes) - 1) << (thread & (32 - Lanes));
+#pragma unroll
+  for (int distance = Lanes / 2; distance; distance /= 2)
+    value = value + from_lane(team, value, distance);
+  return value;
+}
+
+// A host number: alpha or beta.
+struct Scalar {
+  double re, im;
+  __device__ bool is_zero() const { return re == 0 && im == 0; }
+  template <class R> __device__ R times(R value, R plus) const { return mad(R(re), value, plus); }
+  template <class R> __device__ complex<R> times(complex<R> value, complex<R> plus) const {
+    if (im == 0) return {times(value.re, plus.re), times(value.im, plus.im)};  // keeps Inf from NaN
+    return mad(complex<R>{R(re), R(im)}, value, plus);
+  }
+};
+
+// What changes from one launch to the next. Every kernel that is launched per product starts so.
+template <class X, class Out> struct Call {
+  const X* x;
+  Out* out;
+  Scalar alpha, beta;
+
+  // to = alpha * sum + beta * to. With beta = 0 the old value is not used, so NaN there is harmless.
+  __device__ void finish(SUM sum, Out& to) const {
+    SUM result = alpha.times(sum, SUM());
+    if (!beta.is_zero()) result = beta.times(SUM(widen(to)), result);
+    narrow(result, to);
+  }
+};
+
+__device__ i64 thread_number() { return blockIdx.x * i64(blockDim.x) + threadIdx.x; }

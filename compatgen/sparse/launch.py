@@ -1,0 +1,117 @@
+"""Launch kernels. Each takes one struct of 64-bit fields, which Python packs in one call."""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from compatgen.sparse import compiler, driver
+from compatgen.sparse.driver import Device
+
+BLOCK = 256
+
+# x, out, alpha, beta, stream. A Run keeps alive all the memory that it uses.
+Run = Callable[[int, int, complex, complex, int], None]
+
+
+class Grid(NamedTuple):
+    """Blocks and threads, in x and y."""
+
+    blocks: int
+    tiles: int = 1
+    width: int = BLOCK
+    height: int = 1
+
+    @classmethod
+    def of(cls, threads: int) -> "Grid":
+        """At least this many threads in a line."""
+        return cls(max(1, -(-threads // BLOCK)))
+
+
+class _Config(ctypes.Structure):  # CUlaunchConfig
+    _fields_ = (
+        ("dimensions", ctypes.c_uint * 6),
+        ("shared_bytes", ctypes.c_uint),
+        ("stream", ctypes.c_void_p),
+        ("attributes", ctypes.c_void_p),
+        ("attribute_count", ctypes.c_uint),
+    )
+
+
+_loaded: dict[object, object] = {}
+
+
+class Module:
+    """One build of a `.cu` file, loaded once for the life of the process."""
+
+    def __init__(self, device: Device, name: str, defines: Mapping[str, object]) -> None:
+        self.device = device
+        key = device.index, name, *defines.items()
+        if key not in _loaded:
+            code = compiler.cubin(name, defines, device.arch)
+            with device.working():
+                _loaded[key] = driver.call("cuModuleLoadData", code)
+        self._handle = _loaded[key]
+
+    def once(self, kernel: str, threads: int, *fields: int) -> None:
+        """Launch a set-up kernel on the device's own stream."""
+        arguments = ctypes.byref(ctypes.c_char_p(_pack(fields)))
+        config = _config(Grid.of(threads), self.device.stream)
+        status = driver.library().cuLaunchKernelEx(config, self._function(kernel), arguments, None)
+        driver.check(status, kernel)
+
+    def bind(self, kernel: str, grid: Grid, fields: Sequence[int], keep: object = None) -> Run:
+        """A kernel whose struct is a `Call` and then `fields`. This is the hot path."""
+        device, function, fixed = self.device, self._function(kernel), _pack(fields)
+        pack = struct.Struct(f"QQdddd{len(fixed)}s").pack
+        start, byref, pointer_to = driver.library().cuLaunchKernelEx, ctypes.byref, ctypes.c_char_p
+        configs: dict[int, object] = {}
+
+        def run(x: int, out: int, alpha: complex, beta: complex, stream: int) -> None:
+            config = configs.get(stream) or configs.setdefault(stream, _config(grid, stream))
+            packed = pack(x, out, alpha.real, alpha.imag, beta.real, beta.imag, fixed)
+            if start(config, function, byref(pointer_to(packed)), None):
+                with device.working():  # This thread may have another context, or none.
+                    driver.check(start(config, function, byref(pointer_to(packed)), None), kernel)
+
+        run.keep = keep  # type: ignore[attr-defined]
+        return run
+
+    def _function(self, kernel: str) -> ctypes.c_void_p:
+        return ctypes.c_void_p(
+            int(driver.call("cuModuleGetFunction", self._handle, kernel.encode()))
+        )
+
+
+def per_stream(device: Device, make: Callable[[], Run]) -> Run:
+    """A product with scratch memory: each stream gets its own, and takes one call at a time.
+
+    The first is made now, for the set-up stream; the first other stream to call takes it over.
+    """
+    made: dict[object, Run] = {device.stream: make()}
+    lock = threading.Lock()
+
+    def run(x: int, out: int, alpha: complex, beta: complex, stream: int) -> None:
+        key = stream if stream != driver.PER_THREAD_STREAM else (stream, threading.get_ident())
+        with lock:
+            own = made.get(key)
+            if own is None:
+                with device.working():
+                    device.finish()
+                    own = made.pop(device.stream, None) or make()
+                    device.finish()
+                made[key] = own
+            own(x, out, alpha, beta, stream)
+
+    return run
+
+
+def _pack(fields: Sequence[int]) -> bytes:
+    return struct.pack(f"{len(fields)}q", *fields)
+
+
+def _config(grid: Grid, stream: int) -> object:
+    return ctypes.byref(
+        _Config((grid.blocks, grid.tiles, 1, grid.width, grid.height, 1), 0, stream)
+    )

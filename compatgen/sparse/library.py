@@ -1,0 +1,68 @@
+"""The cuSPARSE that is in use, and its known bugs."""
+
+import ctypes
+import threading
+from functools import cache
+from typing import Any
+
+from compatgen.dataset import Dataset, bugs
+from compatgen.sparse.driver import Buffer, Device
+from compatgen_bindings import NotFoundError, cusparse
+
+
+class Handle:
+    """One cuSPARSE handle. Hold `lock` from `use` until the call has been made."""
+
+    def __init__(self, device: Device, api: cusparse.Api) -> None:
+        self.device, self.api = device, api
+        self.lock = threading.RLock()
+        self.value = ctypes.c_void_p()
+        self._stream = 0
+        with device.working():
+            self.call("cusparseCreate", ctypes.byref(self.value))
+
+    def call(self, name: str, *arguments: Any) -> None:
+        """Call a function by name, and raise unless it succeeds."""
+        self.api.check(getattr(self.api, name)(*arguments), name)
+
+    def use(self, stream: int) -> None:
+        """Send the next calls to a stream."""
+        if stream != self._stream:
+            self.call("cusparseSetStream", self.value, stream)
+            self._stream = stream
+
+    def sort_by_row(
+        self, height: int, width: int, count: int, rows: int, columns: int, order: int
+    ) -> None:
+        """Sort COO indices in place, and `order` with them. The sort is stable."""
+        size = ctypes.c_size_t()
+        matrix = self.value, height, width, count, rows, columns
+        with self.lock:
+            self.use(self.device.stream)
+            self.call("cusparseXcoosort_bufferSizeExt", *matrix, ctypes.byref(size))
+            scratch = Buffer(self.device, size.value)
+            self.call("cusparseXcoosortByRow", *matrix, order, scratch.pointer)
+        self.device.finish()
+
+
+def if_installed() -> cusparse.Api | None:
+    """cuSPARSE, or None if the machine has none. A copy that is there but fails is an error."""
+    try:
+        return cusparse.load()
+    except NotFoundError:
+        return None
+
+
+def handle(device: Device) -> Handle:
+    """The device's handle in the cuSPARSE that `cusparse.load` chooses now."""
+    return _handle(device, cusparse.load())
+
+
+@cache
+def known_bugs(version: tuple[int, ...]) -> list[bugs.Bug]:
+    """The bugs that a version of cuSPARSE may have."""
+    data = Dataset()
+    return bugs.in_version(data, data.library("cusparse"), version)
+
+
+_handle = cache(Handle)

@@ -1,0 +1,131 @@
+"""`spmv` and `spmm`: one product on the caller's own arrays, with no copy and no tuning."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+
+from compatgen.sparse import arrays, choices, driver, library, matrices, native, vendor
+from compatgen.sparse.choices import Problem
+from compatgen.sparse.launch import Run
+from compatgen.sparse.matrices import Stored
+from compatgen.sparse.plans import plan
+from compatgen.sparse.products import Multiplier, Operands
+from compatgen_bindings import StatusError
+
+
+class _Borrowed(Multiplier):
+    """Launchers for a matrix that the caller owns. They read its arrays afresh on every call."""
+
+    def __init__(self, matrix: Stored, stream: int, backend: str) -> None:
+        super().__init__(matrix.device, matrix.element, (matrix.rows, matrix.columns))
+        self._backend = backend
+        with self._device.working():
+            if not self._device.settle(stream):
+                raise ValueError(
+                    "A cannot be validated during a graph capture; call once before it"
+                )
+            self._matrix, self._longest = matrices.validate(matrix)
+        majors = matrix.block_shape[0] + 1 if matrix.compressed else matrix.blocks
+        self._inputs = [
+            (matrix.majors, matrix.majors + majors * np.dtype(matrix.offset_type).itemsize),
+            (matrix.minors, matrix.minors + matrix.blocks * np.dtype(matrix.index_type).itemsize),
+            (matrix.values, matrix.values + matrix.nnz * matrix.element.size),
+        ]
+
+    def _bind(self, operands: Operands, x_at: int) -> Run:
+        matrix = self._matrix.transposed() if operands.transpose else self._matrix
+        problem = operands.problem(matrix, self._longest)
+        if problem.is_empty:
+            return native.on_nothing(self._device, problem)
+        if not matrix.is_by_rows:
+            return native.by_scatter(matrix, problem)
+        wants_library = self._backend == "auto" and choices.prefers_library(problem)
+        if wants_library and (run := _through_library(matrix, problem)):
+            return run
+        if choices.has_slow_row(problem):
+            return native.by_scatter(matrix, problem)
+        return native.on_rows(matrix, problem, choices.plain_native(problem))
+
+
+def _through_library(matrix: Stored, problem: Problem) -> Run | None:
+    aligned = not (matrix.majors | matrix.minors | matrix.values) % 16
+    plain = aligned and matrix.block == (1, 1) and matrix.offset_type == matrix.index_type
+    if not plain or not (api := library.if_installed()):
+        return None
+    choice, objection = next(iter(choices.vendor_candidates(problem, api, False, False).items()))
+    if objection:
+        return None
+    try:
+        return vendor.bind(library.handle(matrix.device), matrix, problem, choice, fixed=False)
+    except StatusError:
+        return None
+
+
+# By id(A), for as long as A lives: what its arrays were when they were validated.
+_seen: dict[int, tuple[object, _Borrowed, object]] = {}
+
+
+def _multiply(A: Any, x: Any, backend: str, *arguments: Any) -> Any:
+    driver.library()
+    parts = matrices.parts_of(A)
+    state = None
+    if not isinstance(parts.values, np.ndarray):
+        describe = arrays.framework_of(parts.values, "A").describe
+        described = describe(parts.majors), describe(parts.minors), describe(parts.values)
+        state = backend, parts.shape, described
+        seen = _seen.get(id(A))
+        if seen and seen[0] == state:
+            return seen[1].matmul(x, *arguments)
+    choices.check_backend(backend)
+    if backend == "cusparse":  # Only a copy can be brought into a form that avoids every known bug.
+        return plan(A, backend=backend, tune_seconds=0).matmul(x, *arguments)
+    matrix, held = matrices.on_device(parts, _device_of(x))
+    owner = arrays.framework_of(held[0], "A")
+    borrowed = _Borrowed(matrix, owner.stream(matrix.device.index), backend)
+    result = borrowed.matmul(x, *arguments)
+    if all(kept is own for kept, own in zip(held, parts[2:], strict=True)):
+        key = id(A)
+        _seen[key] = state, borrowed, weakref.ref(A, lambda _: _seen.pop(key, None))
+    return result
+
+
+def _device_of(x: Any) -> driver.Device | None:
+    if isinstance(x, np.ndarray):
+        return None
+    framework = arrays.framework_of(x, "the dense operand")
+    return driver.device(
+        arrays.interpret(framework, framework.describe(x)[1], "the dense operand")[2]
+    )
+
+
+def spmv(
+    A: Any,
+    x: Any,
+    *,
+    out: Any = None,
+    alpha: complex = 1.0,
+    beta: complex = 0.0,
+    transpose: bool = False,
+    backend: str = "auto",
+) -> Any:
+    """`alpha * A @ x + beta * out` for a vector x."""
+    if getattr(x, "ndim", 1) != 1:
+        raise ValueError(f"spmv takes a vector, not shape {tuple(x.shape)}; use spmm for a matrix")
+    return _multiply(A, x, backend, out, alpha, beta, transpose)
+
+
+def spmm(
+    A: Any,
+    B: Any,
+    *,
+    out: Any = None,
+    alpha: complex = 1.0,
+    beta: complex = 0.0,
+    transpose: bool = False,
+    backend: str = "auto",
+) -> Any:
+    """`alpha * A @ B + beta * out` for a dense matrix B."""
+    if getattr(B, "ndim", 2) != 2:
+        raise ValueError(f"spmm takes a matrix, not shape {tuple(B.shape)}; use spmv for a vector")
+    return _multiply(A, B, backend, out, alpha, beta, transpose)

@@ -1,0 +1,102 @@
+"""Tune one kind of product for a plan."""
+
+from typing import NamedTuple
+
+from compatgen.sparse import choices, library, native, tuning, vendor
+from compatgen.sparse.choices import Native, Problem, Vendor
+from compatgen.sparse.driver import Buffer
+from compatgen.sparse.launch import Run
+from compatgen.sparse.products import Operands
+from compatgen.sparse.storage import Forms, Unsuitable
+from compatgen_bindings import cusparse
+
+
+class Settings(NamedTuple):
+    """The arguments of `plan`."""
+
+    backend: str
+    deterministic: bool
+    seconds: float
+    extra_bytes: int | None
+
+
+class Tuned(NamedTuple):
+    """The winner, and how it was found."""
+
+    run: Run
+    chosen: str
+    library: str
+    trials: list[tuning.Trial]
+
+
+def tune(forms: Forms, operands: Operands, x_at: int, settings: Settings) -> Tuned:
+    """Time the candidates on the caller's x. They write to scratch memory, never to `out`."""
+    matrix = forms.csr.matrix
+    device = matrix.device
+    problem = operands.problem(matrix, forms.csr.longest)
+    if problem.is_empty:
+        return Tuned(native.on_nothing(device, problem), "nothing to multiply", "no library", [])
+    candidates, version = _candidates(problem, settings)
+    budget = settings.extra_bytes
+    if budget is None:
+        budget = 2 * sum(buffer.size for buffer in forms.csr.buffers) + (64 << 20)
+    refused: dict[tuple[str, int], str] = {}
+    recent: list[object] = []  # Neighbouring candidates often share a form.
+
+    def build(choice: Native | Vendor) -> Run:
+        if isinstance(choice, Vendor):
+            return vendor.bind(library.handle(device), matrix, problem, choice, fixed=True)
+        form = choice.storage, choice.split
+        if form in refused:
+            raise Unsuitable(refused[form])
+        try:
+            items = forms.items(choice.split)
+            slices = None if choice.storage == "csr" else forms.slices(*form, budget)
+        except Unsuitable as error:
+            refused[form] = str(error)
+            raise
+        recent[:] = items, slices
+        return native.on_items(items, slices, problem, choice)
+
+    (low, high), size = problem.out.extent, matrix.element.size
+    try:
+        scratch: Buffer | None = device.zeros((high - low) * size + 16)
+    except MemoryError:
+        scratch = None
+
+    def measure(run: Run, best: float) -> float:
+        if scratch is None:
+            return 0.0
+        out_at = scratch.pointer + -(low * size // 16) * 16
+        return tuning.time_on_device(
+            lambda: run(x_at, out_at, 1, 0, device.stream), device.finish, best
+        )
+
+    def is_last_resort(choice: Native | Vendor) -> bool:
+        return isinstance(choice, Vendor) and (bool(choice.tile) or settings.deterministic)
+
+    seconds = settings.seconds if scratch else -1
+    run, chosen, trials = tuning.choose(candidates, build, measure, seconds, is_last_resort)
+    return Tuned(run, chosen, version, trials)
+
+
+def _candidates(
+    problem: Problem, settings: Settings
+) -> tuple[dict[Native | Vendor, str | None], str]:
+    """The candidates in the order of trial, and the library's version in words."""
+    forced = settings.backend == "cusparse"
+    ours = [] if forced else choices.native_candidates(problem, settings.deterministic)
+    theirs: dict[Vendor, str | None] = {}
+    api = (
+        cusparse.load()
+        if forced
+        else library.if_installed()
+        if settings.backend == "auto"
+        else None
+    )
+    if api:
+        theirs = choices.vendor_candidates(problem, api, settings.deterministic, forced)
+    # cuSPARSE needs no compiling, so it comes early: a short budget still never loses to it.
+    order: list[Native | Vendor] = [*ours[:1], *theirs, *ours[1:]]
+    version = f"cuSPARSE {api.version}" if api else "without cuSPARSE"
+    return {choice: theirs.get(choice) for choice in order}, version  # type: ignore[arg-type]

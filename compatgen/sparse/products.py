@@ -1,0 +1,187 @@
+"""From a caller's operands to a launch: what plans and the one-call functions share."""
+
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from compatgen.sparse import arrays
+from compatgen.sparse.arrays import FRAMEWORKS, Dense, Framework, Signature
+from compatgen.sparse.choices import Problem
+from compatgen.sparse.driver import Device
+from compatgen.sparse.elements import Element
+from compatgen.sparse.launch import Run
+from compatgen.sparse.matrices import Stored
+
+WIDEST = 2**30
+
+
+class Operands(NamedTuple):
+    """A kind of product, as the checks found it."""
+
+    x: Dense
+    out: Dense
+    transpose: bool
+    alignment: int
+
+    def problem(self, matrix: Stored, longest: int) -> Problem:
+        """This kind of product with a matrix."""
+        gpu = matrix.device.threads, matrix.device.cache_bytes
+        return Problem(matrix.element, matrix.nnz, longest, self.x, self.out, self.alignment, *gpu)
+
+
+# A launcher; the range of `out - x` in which the two may overlap; the operands.
+_Kind = tuple[Run, int, int, Operands]
+
+
+class Multiplier:
+    """Checks each kind of product once, and keeps the launcher that a subclass binds to it."""
+
+    __array_ufunc__ = None  # so that `array @ plan` is refused, not broadcast
+
+    def __init__(self, device: Device, element: Element, shape: tuple[int, int]) -> None:
+        self.shape = shape
+        self._device = device
+        self._element = element
+        self._index = device.index
+        self._is_real = not element.is_complex
+        self._inputs: list[tuple[int, int]] = []  # the byte ranges of a matrix that is borrowed
+        self._kinds: dict[object, _Kind] = {}
+        self._lock = threading.RLock()
+
+    def matmul(
+        self,
+        x: Any,
+        out: Any = None,
+        alpha: complex = 1.0,
+        beta: complex = 0.0,
+        transpose: bool = False,
+    ) -> Any:
+        """`alpha * A @ x + beta * out`, with A transposed (not conjugated) on request."""
+        framework = FRAMEWORKS.get(type(x))
+        if framework is None:
+            if isinstance(x, np.ndarray):
+                return self._on_host(x, out, alpha, beta, transpose)
+            framework = arrays.framework_of(x, "the dense operand")
+        describe = framework.describe
+        x_at, x_signature = describe(x)
+        given = out is not None
+        if not given:
+            if beta:
+                raise ValueError("beta scales out, so it needs one; pass out, or leave beta at 0")
+            out = framework.empty(x, (self.shape[1 if transpose else 0], *x_signature[0][1:]))
+        elif type(out) is not type(x):
+            _check_same_framework(framework, out)
+        out_at, out_signature = describe(out)
+        alpha, beta = complex(alpha), complex(beta)
+        if (alpha.imag or beta.imag) and self._is_real:
+            raise TypeError(f"alpha and beta must be real, since A has type {self._element.name}")
+
+        key = x_signature, out_signature, transpose, (x_at | out_at) & 15
+        kind = self._kinds.get(key) or self._prepare(key, framework, x_at)
+        if given and (kind[1] < out_at - x_at < kind[2] or self._inputs):
+            self._check_overlap(kind[3], x_at, out_at)
+        kind[0](x_at, out_at, alpha, beta, framework.stream(self._index))
+        return out
+
+    def __matmul__(self, x: Any) -> Any:
+        return self.matmul(x)
+
+    def _bind(self, operands: Operands, x_at: int) -> Run:
+        raise NotImplementedError
+
+    def _prepare(
+        self, key: tuple[Signature, Signature, bool, int], framework: Framework, x_at: int
+    ) -> _Kind:
+        operands = self._check(framework, *key)
+        with self._lock, self._device.working():
+            if key not in self._kinds:
+                self._device.settle(framework.stream(self._index))
+                (x_low, x_high), (out_low, out_high) = operands.x.extent, operands.out.extent
+                size = self._element.size
+                near = (x_low - out_high) * size, (x_high - out_low) * size
+                self._kinds[key] = self._bind(operands, x_at), *near, operands
+            return self._kinds[key]
+
+    def _check(
+        self, framework: Framework, x: Signature, out: Signature, transpose: bool, low_bits: int
+    ) -> Operands:
+        layouts = []
+        for what, signature in (("the dense operand", x), ("out", out)):
+            layout, element, index = arrays.interpret(framework, signature, what)
+            if index != self._index:
+                raise ValueError(
+                    f"the arrays are on different devices: {what} is on GPU {index}, "
+                    f"and A on GPU {self._index}"
+                )
+            if element != self._element:
+                raise TypeError(
+                    f"{what} has type {element.name}, but A has {self._element.name}; convert one"
+                )
+            layouts.append(layout)
+        rows, columns = self.shape[::-1] if transpose else self.shape
+        if x[0][0] != columns:
+            name = "A's transpose" if transpose else "A"
+            raise ValueError(
+                f"the shapes do not match: {name} is {(rows, columns)}, "
+                f"and the dense operand {tuple(x[0])}"
+            )
+        if tuple(out[0]) != (needed := (rows, *x[0][1:])):
+            raise ValueError(
+                f"the shapes do not match: out is {tuple(out[0])}, the product {needed}"
+            )
+        if layouts[0].width > WIDEST:
+            raise ValueError(f"the dense operand is over the limit of {WIDEST:,} columns; split it")
+        if low_bits % self._element.size:
+            raise ValueError("an array is not aligned to the size of its elements; pass a copy")
+        if _overlaps_itself(layouts[1]):
+            raise ValueError("the elements of out overlap each other; pass an array of its own")
+        return Operands(layouts[0], layouts[1], bool(transpose), low_bits & -low_bits or 16)
+
+    def _check_overlap(self, operands: Operands, x_at: int, out_at: int) -> None:
+        size = self._element.size
+        low, high = (out_at + offset * size for offset in operands.out.extent)
+        if low == high:
+            return
+        if any(start < high and low < stop for start, stop in self._inputs):
+            raise ValueError("out overlaps the arrays of A; pass an array of its own")
+        x_low, x_high = (x_at + offset * size for offset in operands.x.extent)
+        if max(low, x_low) < min(high, x_high) and np.shares_memory(
+            arrays.phantom(x_at, operands.x, size), arrays.phantom(out_at, operands.out, size)
+        ):
+            raise ValueError("out overlaps the dense operand; pass an array of its own")
+
+    def _on_host(self, x: Any, out: Any, alpha: complex, beta: complex, transpose: bool) -> Any:
+        if out is not None:
+            if not isinstance(out, np.ndarray):
+                raise ValueError(
+                    "the arrays are on different devices: give out as a NumPy array too"
+                )
+            if np.shares_memory(x, out):
+                raise ValueError("out overlaps the dense operand; pass an array of its own")
+        with self._device.working():
+            staged = None if out is None else arrays.stage(self._device, out)
+            result = self.matmul(arrays.stage(self._device, x), staged, alpha, beta, transpose)
+            flat = self._device.download(
+                result.buffer.pointer, int(np.prod(result.shape)), result.dtype
+            )
+        if out is None:
+            return flat.reshape(result.shape)
+        out[...] = flat.reshape(result.shape)
+        return out
+
+
+def _check_same_framework(framework: Framework, out: object) -> None:
+    if isinstance(out, np.ndarray):
+        raise ValueError(
+            f"the arrays are on different devices: give out as a {framework.name} array"
+        )
+    if arrays.framework_of(out, "out").name != framework.name:
+        raise TypeError(f"the dense operand is a {framework.name} array, so out must be one too")
+
+
+def _overlaps_itself(dense: Dense) -> bool:
+    axes = sorted((abs(s), n) for s, n in zip(dense.strides, dense[:2], strict=True) if n > 1)
+    if not (axes and dense.rows and dense.width):
+        return False
+    return axes[0][0] == 0 or (len(axes) == 2 and axes[1][0] < axes[0][0] * axes[0][1])

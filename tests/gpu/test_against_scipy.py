@@ -1,0 +1,133 @@
+import cupy as cp
+import numpy as np
+import pytest
+import scipy.sparse
+
+from compatgen import sparse
+from compatgen.sparse import choices
+from compatgen.sparse.errors import GpuError
+from tests.gpu.support import TOLERANCE, arranged, assert_close, convert, dense, messy, numbers
+
+SHAPES = [(120, 90), (2, 60), (66, 3), (600, 300), (0, 6), (4, 0)]
+
+
+@pytest.mark.parametrize("backend", ["auto", "native", "cusparse"])
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr"])
+def test_products_match_scipy(form, dtype, backend):
+    random = np.random.default_rng(list(f"{form}{dtype}{backend}".encode()))
+    for shape in SHAPES:
+        frameworks = ["torch"] + ["numpy"] * (dtype != "bfloat16")
+        frameworks += ["cupy"] * (dtype != "bfloat16" and form != "bsr")
+        framework, index = str(random.choice(frameworks)), str(random.choice(["int32", "int64"]))
+        reference = messy(random, form, shape, int(random.choice([0, 40, 3000, 3000])), dtype)
+        matrix = convert(framework, reference, dtype, index)
+        op = sparse.plan(matrix, backend=backend, tune_seconds=0.05)
+        for tail in ((), (int(random.choice([0, 1, 3, 8, 8, 70])),)):
+            transpose = bool(random.integers(2))
+            effective = reference.T if transpose else reference
+            alpha, beta = numbers(random, 2, dtype) * [1, random.integers(2)]
+            x = numbers(random, (effective.shape[1], *tail), dtype)
+            old = numbers(random, (effective.shape[0], *tail), dtype)
+            orders = random.choice(["C", "C", "F", "strided", "misaligned"], 2)
+            note = f"{framework} {index} {shape} {tail} {orders} {transpose} {alpha} {beta}"
+            operand = arranged(framework, x, dtype, orders[0])
+            once = sparse.spmm if tail else sparse.spmv
+            for planned in (True, False):
+                out = arranged(framework, old if beta else old * np.nan, dtype, orders[1])
+                options = {"out": out, "alpha": alpha, "beta": beta, "transpose": transpose}
+                if planned:
+                    assert op.matmul(operand, **options) is out
+                else:
+                    assert once(matrix, operand, backend=backend, **options) is out
+                expected = alpha * (effective @ x) + beta * old
+                assert_close(out, expected, dtype, f"{planned} {note}\n{op.explain()}")
+            fresh = op.matmul(operand, transpose=transpose)
+            assert type(fresh) is type(operand)
+            assert_close(fresh, effective @ x, dtype, note)
+
+
+def patterns(random):
+    band = scipy.sparse.diags_array([1.0] * 5, offsets=[-40, -1, 0, 1, 40], shape=(3001, 3001))
+    wide = scipy.sparse.csr_array(
+        (np.ones(7000), random.integers(0, 90_000, 7000), np.arange(1001) * 7), (1000, 90_000)
+    )
+    lengths = np.append(random.integers(0, 6, 2000), [5000, 300, 33])
+    indptr = np.append(0, np.cumsum(lengths))
+    uneven = scipy.sparse.csr_array(
+        (np.ones(indptr[-1]), random.integers(0, 4000, indptr[-1]), indptr), (2003, 4000)
+    )
+    return {"band": band.tocsr(), "wide": wide, "uneven": uneven}
+
+
+@pytest.mark.parametrize(("width", "order"), [(1, "C"), (8, "C"), (7, "C"), (6, "F"), (136, "C")])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex128"])
+@pytest.mark.parametrize("pattern", ["band", "wide", "uneven"])
+def test_every_native_candidate_is_right(pattern, dtype, width, order, monkeypatch):
+    """Also after new values, and with Inf and NaN in x, which padding must not spread."""
+    random = np.random.default_rng(width)
+    reference = patterns(random)[pattern]
+    x = numbers(random, (reference.shape[1], width), dtype)
+    x[0], x[reference.indices[-1]] = np.nan, np.nan if "complex" in dtype else np.inf
+    operand = arranged("torch", x, dtype, order)
+    every = []
+
+    def one_at_a_time(problem, deterministic, real=choices.native_candidates):
+        every[:] = real(problem, deterministic)
+        return [every[position]]
+
+    monkeypatch.setattr(choices, "native_candidates", one_at_a_time)
+    position, storages = 0, set()
+    while position < max(1, len(every)):
+        reference.data = numbers(random, reference.nnz, dtype)
+        op = sparse.plan(convert("torch", reference, dtype), backend="native")
+        try:
+            first = op @ operand
+        except GpuError as error:
+            assert "diagonal" in str(error) or "padding" in str(error)  # noqa: PT017
+        else:
+            assert_same_finite(first, reference @ x, dtype, op.explain())
+            reference.data = numbers(random, reference.nnz, dtype)
+            op.update_values(dense("torch", reference.data, dtype))
+            assert_same_finite(op @ operand, reference @ x, dtype, op.explain())
+            storages.add(every[position].storage)
+        position += 1
+    if width == 1:
+        assert storages == {"csr", "sliced"} | ({"diagonal"} if pattern == "band" else set())
+
+
+def assert_same_finite(result, expected, dtype, note):
+    finite = np.isfinite(expected)
+    assert (result.isfinite().cpu().numpy() == finite).all(), note
+    assert_close(result[result.isfinite()], expected[finite], dtype, note)
+
+
+@pytest.mark.parametrize("backend", ["auto", "cusparse"])
+def test_a_very_wide_operand_has_no_silent_zeros(backend):
+    reference = scipy.sparse.csr_array(np.array([[1.0, 0, 2], [0, 3, 0], [4, 0, 0]]))
+    x = np.random.default_rng(0).integers(1, 9, (3, 1_100_003)).astype(float)
+    op = sparse.plan(reference.astype("float32"), backend=backend)
+    for order in "CF":
+        assert_close(op @ arranged("cupy", x, "float32", order), reference @ x, "float32")
+
+
+def test_reversed_and_broadcast_operands():
+    reference = messy(np.random.default_rng(1), "csr", (50, 40), 400, "float64")
+    op, x = sparse.plan(reference), np.arange(40.0)
+    out = cp.empty(50)
+    op.matmul(cp.array(x)[::-1], out=out[::-1])
+    assert_close(out[::-1], reference @ x[::-1], "float64")
+    repeated = cp.broadcast_to(cp.array(x)[:, None], (40, 4))
+    assert_close(op @ repeated, reference @ repeated.get(), "float64")
+
+
+@pytest.mark.parametrize("width", [1, 8])
+def test_one_call_on_a_large_uneven_matrix(width):
+    random = np.random.default_rng(2)
+    rows = np.sort((random.random(2_000_000) ** 8 * 100_000).astype(np.int32))
+    indptr = np.searchsorted(rows, np.arange(100_001)).astype(np.int32)
+    parts = numbers(random, rows.size, "float64"), random.integers(0, 50_000, rows.size), indptr
+    reference = scipy.sparse.csr_array(parts, (100_000, 50_000))
+    x, matrix = numbers(random, (50_000, width), "float64"), convert("cupy", reference, "float64")
+    for backend in ("auto", "native"):
+        assert_close(sparse.spmm(matrix, cp.array(x), backend=backend), reference @ x, "float64")
