@@ -21,7 +21,7 @@ def builds(element):
     blocks = matrix._replace(block=(2, 3), offset_type="int64", index_type="int64")
     vector, dense = problem(element.name), problem(element.name, width=64)
     wide = choices.plain_native(dense)._replace(repeat=2, split=32, lanes=2)
-    yield "product", native.product_defines(blocks, vector, choices.Native(lanes=8), True)
+    yield "product", native.product_defines(blocks, vector, choices.Native(lanes=8, crowd=64), True)
     sliced = native.product_defines(matrix, dense, wide._replace(storage="sliced"))
     yield "product", sliced | {"INDEX": "u16"}
     yield "product", native.product_defines(matrix, vector, choices.Native("diagonal"))

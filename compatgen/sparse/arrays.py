@@ -11,7 +11,7 @@ from compatgen.sparse import driver
 from compatgen.sparse.driver import Buffer, Device
 from compatgen.sparse.elements import Element, element_of
 
-# Shape, strides, type and device as the framework gives them: cheap to get, and to hash.
+# Address, shape, strides, type and device as the framework gives them: cheap to get, and to hash.
 Signature = tuple[Any, ...]
 
 
@@ -19,10 +19,11 @@ class Framework(NamedTuple):
     """How to use one kind of device array."""
 
     name: str
-    describe: Callable[[Any], tuple[int, Signature]]
+    describe: Callable[[Any], Signature]
     stream: Callable[[int], int]
     empty: Callable[[Any, tuple[int, ...]], Any]
     contiguous: Callable[[Any], Any]
+    memory: Callable[[Any], object]  # keeps an array's memory alive, but not what it is a view of
     strides_in_bytes: bool = True
 
 
@@ -86,7 +87,7 @@ def framework_of(array: object, what: str) -> Framework:
 
 def interpret(framework: Framework, signature: Signature, what: str) -> tuple[Dense, Element, int]:
     """An array's layout, element type and device."""
-    shape, strides, dtype, device = signature
+    _, shape, strides, dtype, device = signature
     if device < 0:
         raise ValueError(f"{what} is not on a GPU, so the arrays are on different devices; move it")
     if len(shape) not in (1, 2):
@@ -119,9 +120,9 @@ def _cupy() -> Framework:
     cupy = sys.modules["cupy"]
     current = cupy.cuda.get_current_stream
 
-    def describe(array: Any) -> tuple[int, Signature]:
+    def describe(array: Any) -> Signature:
         data = array.data
-        return data.ptr, (array.shape, array.strides, array.dtype, data.device_id)
+        return data.ptr, array.shape, array.strides, array.dtype, data.device_id
 
     def empty(like: Any, shape: tuple[int, ...]) -> Any:
         if like.data.device_id == cupy.cuda.runtime.getDevice():
@@ -135,13 +136,15 @@ def _cupy() -> Framework:
         with array.device:
             return cupy.ascontiguousarray(array)
 
-    return Framework("CuPy", describe, lambda index: current(index).ptr, empty, contiguous)
+    return Framework(
+        "CuPy", describe, lambda index: current(index).ptr, empty, contiguous, lambda a: a.data
+    )
 
 
 def _torch() -> Framework:
     torch = sys.modules["torch"]
 
-    def describe(tensor: Any) -> tuple[int, Signature]:
+    def describe(tensor: Any) -> Signature:
         if tensor.requires_grad and torch.is_grad_enabled():
             raise ValueError("the product has no gradient; use detach() or torch.no_grad()")
         if tensor.is_conj() or tensor.is_neg():
@@ -150,12 +153,18 @@ def _torch() -> Framework:
             pointer = tensor.data_ptr()
         except RuntimeError:
             raise TypeError("a tensor that must be dense is not; use to_dense()") from None
-        return pointer, (tensor.shape, tensor.stride(), tensor.dtype, tensor.get_device())
+        return pointer, tensor.shape, tensor.stride(), tensor.dtype, tensor.get_device()
 
     # The public current_stream() takes longer than a small product; Triton uses this call too.
     stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda index: 0)
     return Framework(
-        "PyTorch", describe, stream, torch.Tensor.new_empty, torch.Tensor.contiguous, False
+        "PyTorch",
+        describe,
+        stream,
+        torch.Tensor.new_empty,
+        torch.Tensor.contiguous,
+        torch.Tensor.untyped_storage,
+        False,
     )
 
 
@@ -173,8 +182,9 @@ def stage(device: Device, array: Any) -> Staged:
 
 FRAMEWORKS[Staged] = Framework(
     "NumPy",
-    lambda a: (a.buffer.pointer, (a.shape, a.strides, a.dtype, a.device.index)),
+    lambda a: (a.buffer.pointer, a.shape, a.strides, a.dtype, a.device.index),
     lambda index: driver.device(index).stream,
     _staged_empty,
     lambda array: array,
+    lambda array: array.buffer,
 )

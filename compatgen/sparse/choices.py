@@ -51,6 +51,7 @@ class Native(NamedTuple):
     repeat: int = 1
     groups: int = 1
     unroll: int = 4
+    crowd: int = 0
 
     def __str__(self) -> str:
         plain = Native()
@@ -85,90 +86,105 @@ def check_backend(backend: str) -> None:
 
 def plain_native(problem: Problem) -> Native:
     """A good kernel for CSR as it stands, chosen without measuring."""
-    x, rows = problem.x, problem.out.rows
-    if x.width == 1:
-        choice = Native()
-        lanes = problem.mean / (4 if rows * problem.mean > 4 * problem.threads else 1.5)
-    else:
-        choice = _across_columns(problem)
-        tiles = -(-x.width // (choice.pack * choice.repeat))
-        lanes = min(problem.mean / 4, problem.threads / 4 / max(rows * tiles, 1))
+    shapes = _shapes(problem)
+    choice = shapes[len(shapes) > 1 and shapes[1].groups >= 8]
+    rows = problem.out.rows * -(-problem.x.width // (choice.pack * choice.repeat))
     if problem.is_uneven:
-        lanes = max(lanes, min(problem.longest / 16, 2 * problem.threads / (rows * choice.groups)))
-    return _with_lanes(choice, lanes)
+        choice = _with_lanes(choice, 16 if problem.x.width == 1 else max(2, 16 / choice.groups))
+        return choice._replace(crowd=32 * choice.lanes)
+    # Enough lanes to read a row in whole cache lines, and more while the GPU has idle threads.
+    busy = problem.mean / 3 / choice.groups
+    return _with_lanes(choice, max(busy, min(problem.mean / 2, problem.threads / 2 / max(rows, 1))))
 
 
 def has_slow_row(problem: Problem) -> bool:
-    """Whether the longest row alone would take the plain kernel longer than all the rest."""
-    steps = problem.longest / plain_native(problem).lanes
-    work = problem.nnz * -(-problem.x.width * problem.element.size // 16) / problem.threads
-    return problem.is_uneven and steps > 48 + 4 * work
+    """Whether one block would spend longer on the longest row than the GPU on all the rest."""
+    plain = plain_native(problem)
+    steps = problem.longest * plain.groups / 256
+    return problem.is_uneven and steps > 48 + 4 * _waves(problem)
 
 
 def prefers_library(problem: Problem) -> bool:
-    """Whether cuSPARSE, which balances uneven rows as it goes, beats the plain kernel."""
-    return has_slow_row(problem) or (problem.x.width == 1 and problem.nnz > 32 * problem.threads)
+    """Whether cuSPARSE, which balances rows as it goes, is likely to beat the plain kernel."""
+    if problem.x.width == 1 and _waves(problem) > (8 if problem.is_uneven else 32):
+        return problem.is_uneven or problem.mean > 8
+    is_wide = problem.x.width * problem.element.size > 64
+    return has_slow_row(problem) or (problem.is_uneven and is_wide and _waves(problem) > 6)
 
 
 def native_candidates(problem: Problem, deterministic: bool) -> list[Native]:
-    """The kernels worth timing, the most promising first."""
+    """The kernels to time first, the most promising at the front."""
+    every = _all_native(problem)
     if deterministic:
-        # Sums depend on lanes and split alone. These are fixed by the matrix, not by a clock.
+        # Sums depend on lanes, split and crowd alone. The matrix fixes these, and not a clock.
         split = 128 if problem.is_uneven else 0
-        lanes = 32 if problem.mean > 128 and not split else 1
-        every = (_with_lanes(c._replace(split=split), lanes) for c in _all_native(problem))
-        return [c for c in dict.fromkeys(every) if c.storage == "csr" or c.lanes == 1]
-    return list(dict.fromkeys(_all_native(problem)))
+        lanes = 4 if problem.mean > 128 and not split else 1
+        fixed = (choice._replace(split=split, lanes=lanes, crowd=0) for choice in every)
+        every = (choice for choice in fixed if choice.storage == "csr" or lanes == 1)
+    return list(dict.fromkeys(every))
+
+
+def neighbours(problem: Problem, best: Native, deterministic: bool) -> list[Native]:
+    """Small changes to the fastest kernel so far."""
+    unrolls = (2, 4, 8) if best.repeat < 4 else (1, 2, 4)
+    found = [best._replace(unroll=unroll) for unroll in unrolls]
+    if not deterministic:
+        if best.storage == "csr":
+            found += [_with_lanes(best, best.lanes * factor) for factor in (2, 0.5)]
+        if best.split:
+            found += [
+                best._replace(split=n) for n in (best.split // 2, best.split * 2) if 8 <= n <= 4096
+            ]
+    return found
+
+
+def _waves(problem: Problem) -> float:
+    """How many loads of x each of the GPU's threads would make."""
+    return problem.nnz * -(-problem.x.width * problem.element.size // 16) / problem.threads
 
 
 def _all_native(problem: Problem) -> Iterator[Native]:
-    plain = plain_native(problem)
-    yield plain
-    if problem.is_empty:
-        return
-    width, row_bytes = problem.x.width, problem.x.width * problem.element.size
-    single = plain._replace(lanes=1)
-    shapes = [single]
-    if width > 1 and problem.x.is_row_major:
-        packs = -(-width // plain.pack)
-        for repeat in (2, 4) if plain.pack == 1 else (2,):
-            if packs >= repeat:
-                shapes.append(single._replace(repeat=repeat, groups=min(-(-packs // repeat), 64)))
-        for tile_bytes in (128, 64):  # A narrow tile of x may fit the cache when all of x does not.
-            tile = tile_bytes // (plain.pack * problem.element.size)
-            fits = (
-                problem.x.rows * tile_bytes < problem.cache_bytes < 2 * problem.x.rows * row_bytes
-            )
-            if fits and tile < plain.groups:
-                shapes.append(single._replace(groups=tile))
-    narrow = row_bytes <= 64 or not problem.x.is_row_major
+    yield plain_native(problem)
+    shapes = _shapes(problem)
+    narrow = [shape for shape in shapes if shape.groups <= 8]
     if problem.is_uneven:
-        for split in (32, 128) if problem.nnz < 32 * problem.threads else (128, 512):
-            yield from (shape._replace(split=split) for shape in shapes if width > 1)
-            if narrow:
-                yield single._replace(storage="sliced", split=split, unroll=8 if width == 1 else 4)
-        yield _with_lanes(single._replace(split=1024), 32 / plain.groups)
+        is_small = problem.nnz < 4 * problem.threads
+        split = 32 if is_small else 128
+        yield from (shape._replace(storage="sliced", split=split) for shape in narrow[:2])
+        for shape in shapes:
+            yield _with_lanes(shape._replace(split=split), (16 if is_small else 8) / shape.groups)
     else:
-        for storage in ("diagonal", "sliced") if narrow else ():
-            yield from (shape._replace(storage=storage) for shape in shapes)
-            yield single._replace(storage=storage, unroll=8)
+        for storage in ("diagonal", "sliced"):
+            yield from (shape._replace(storage=storage) for shape in narrow)
         yield from shapes
-        yield single._replace(unroll=8)
-    yield from (_with_lanes(plain, plain.lanes * factor) for factor in (2, 0.5, 4))
 
 
-def _across_columns(problem: Problem) -> Native:
-    x, out = problem.x, problem.out
+def _shapes(problem: Problem) -> list[Native]:
+    """The ways to spread the columns of the result over threads, the widest spread first."""
+    x, out, size = problem.x, problem.out, problem.element.size
+    base = Native(unroll=problem.longest if 0 < problem.longest <= 6 else 4)
+    if x.width == 1:
+        return [base]
     if not x.is_row_major:
-        return Native(repeat=min(x.width, 4))
-    pack = (
-        problem.alignment // problem.element.size
-        if x.column_stride == out.column_stride == 1
-        else 1
-    )
+        return [base._replace(repeat=n) for n in sorted({min(x.width, 4), min(x.width, 8)})]
+    pack = problem.alignment // size if x.column_stride == out.column_stride == 1 else 1
     while any(count % pack for count in (x.width, x.row_stride, out.row_stride)):
         pack //= 2
-    return Native(pack=pack, groups=min(x.width // pack, 64))
+    packs = x.width // pack
+    repeats = (1, 2, 4) if pack * size == 16 else (1, 2, 3, 4, packs if packs <= 8 else 5)
+    by_groups = {min(-(-packs // n), 64): n for n in sorted(repeats, reverse=True) if n <= packs}
+    shapes = [
+        base._replace(pack=pack, repeat=n, groups=g)
+        for g, n in sorted(by_groups.items(), reverse=True)
+    ]
+    for tile_bytes in (128, 64):  # A narrow tile of x may fit the cache when all of x does not.
+        groups = tile_bytes // (pack * size)
+        if (
+            groups < packs
+            and x.rows * tile_bytes < problem.cache_bytes < 2 * x.rows * x.width * size
+        ):
+            shapes.append(base._replace(pack=pack, groups=groups))
+    return shapes
 
 
 def _with_lanes(choice: Native, wanted: float) -> Native:

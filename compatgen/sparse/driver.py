@@ -73,6 +73,7 @@ class Device:
         self.threads = attribute("MULTIPROCESSOR_COUNT") * attribute(
             "MAX_THREADS_PER_MULTIPROCESSOR"
         )
+        self.overlaps = self.arch >= 90
         self.cache_bytes = attribute("L2_CACHE_SIZE")
         self.context = ctypes.c_void_p(int(call("cuDevicePrimaryCtxRetain", handle)))
         with self.working():

@@ -4,7 +4,7 @@ import ctypes
 import struct
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from compatgen.sparse import compiler, driver
 from compatgen.sparse.driver import Device
@@ -29,6 +29,14 @@ class Grid(NamedTuple):
         return cls(max(1, -(-threads // BLOCK)))
 
 
+class _Attribute(ctypes.Structure):  # CUlaunchAttribute
+    _fields_ = (("id", ctypes.c_uint64), ("value", ctypes.c_int * 16))
+
+
+# CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION: see follow_previous_kernel in common.cuh.
+_MAY_OVERLAP = _Attribute(6, (1,))
+
+
 class _Config(ctypes.Structure):  # CUlaunchConfig
     _fields_ = (
         ("dimensions", ctypes.c_uint * 6),
@@ -47,6 +55,7 @@ class Module:
 
     def __init__(self, device: Device, name: str, defines: Mapping[str, object]) -> None:
         self.device = device
+        self._scalars = "ff8xff8x" if defines["SUM"] in ("f32", "c32") else "dddd"
         key = device.index, name, *defines.items()
         if key not in _loaded:
             code = compiler.cubin(name, defines, device.arch)
@@ -57,23 +66,35 @@ class Module:
     def once(self, kernel: str, threads: int, *fields: int) -> None:
         """Launch a set-up kernel on the device's own stream."""
         arguments = ctypes.byref(ctypes.c_char_p(_pack(fields)))
-        config = _config(Grid.of(threads), self.device.stream)
+        config = _config(Grid.of(threads), self.device.stream, False)
         status = driver.library().cuLaunchKernelEx(config, self._function(kernel), arguments, None)
         driver.check(status, kernel)
 
     def bind(self, kernel: str, grid: Grid, fields: Sequence[int], keep: object = None) -> Run:
         """A kernel whose struct is a `Call` and then `fields`. This is the hot path."""
         device, function, fixed = self.device, self._function(kernel), _pack(fields)
-        pack = struct.Struct(f"QQdddd{len(fixed)}s").pack
-        start, byref, pointer_to = driver.library().cuLaunchKernelEx, ctypes.byref, ctypes.c_char_p
+        pack = struct.Struct(f"QQ{self._scalars}?15x{len(fixed)}s8x").pack
+        start = driver.library().cuLaunchKernelEx
+        calls: dict[object, tuple[object, ...]] = {}  # Loops pass the same few buffers again.
         configs: dict[int, object] = {}
 
-        def run(x: int, out: int, alpha: complex, beta: complex, stream: int) -> None:
-            config = configs.get(stream) or configs.setdefault(stream, _config(grid, stream))
-            packed = pack(x, out, alpha.real, alpha.imag, beta.real, beta.imag, fixed)
-            if start(config, function, byref(pointer_to(packed)), None):
+        def prepare(
+            x: int, out: int, alpha: complex, beta: complex, stream: int
+        ) -> tuple[object, ...]:
+            if len(calls) > 64:
+                calls.clear()
+            if stream not in configs:
+                configs[stream] = _config(grid, stream, device.overlaps)
+            packed = pack(x, out, alpha.real, alpha.imag, beta.real, beta.imag, beta != 0, fixed)
+            arguments = configs[stream], function, ctypes.byref(ctypes.c_char_p(packed)), None
+            calls[x, out, alpha, beta, stream] = arguments
+            return arguments
+
+        def run(*call: Any) -> None:
+            arguments = calls.get(call) or prepare(*call)
+            if start(*arguments):
                 with device.working():  # This thread may have another context, or none.
-                    driver.check(start(config, function, byref(pointer_to(packed)), None), kernel)
+                    driver.check(start(*arguments), kernel)
 
         run.keep = keep  # type: ignore[attr-defined]
         return run
@@ -111,7 +132,7 @@ def _pack(fields: Sequence[int]) -> bytes:
     return struct.pack(f"{len(fields)}q", *fields)
 
 
-def _config(grid: Grid, stream: int) -> object:
-    return ctypes.byref(
-        _Config((grid.blocks, grid.tiles, 1, grid.width, grid.height, 1), 0, stream)
-    )
+def _config(grid: Grid, stream: int, may_overlap: bool) -> object:
+    layers = -(-grid.tiles // 0xFFFF)  # gridDim.y has 16 bits
+    dimensions = grid.blocks, -(-grid.tiles // layers), layers, grid.width, grid.height, 1
+    return ctypes.byref(_Config(dimensions, 0, stream, ctypes.addressof(_MAY_OVERLAP), may_overlap))

@@ -41,6 +41,17 @@ def parts_of(matrix: Any) -> Parts:
     return parts_of(matrix.tocsr())
 
 
+def stamp(matrix: Any) -> tuple[Any, ...]:
+    """What changes when a device matrix gets other arrays. It is far cheaper than `parts_of`."""
+    if not hasattr(matrix, "layout"):
+        parts = parts_of(matrix)
+        return parts.shape, *((array.data.ptr, array.size, array.dtype) for array in parts[2:])
+    if matrix.requires_grad or matrix.is_inference():  # The latter has no version counter.
+        return matrix.shape, *((a.data_ptr(), a.shape, a.dtype) for a in parts_of(matrix)[2:])
+    values = matrix._values() if matrix.is_sparse else matrix.values()
+    return matrix._version, values.data_ptr()
+
+
 def _torch_parts(torch: Any, matrix: Any) -> Parts:
     layout, shape = matrix.layout, matrix.shape
     if matrix.requires_grad:
@@ -125,12 +136,12 @@ def on_device(parts: Parts, device: Device | None) -> tuple[Stored, list[Any]]:
             held = [arrays.stage(device, array) for array in held]
     framework = arrays.framework_of(held[0], "A")
     held = [framework.contiguous(array) for array in held]
-    pointers, signatures = zip(*map(framework.describe, held), strict=True)
-    homes = {signature[3] for signature in signatures} | ({device.index} if device else set())
+    pointers, _, _, types, places = zip(*map(framework.describe, held), strict=True)
+    homes = set(places) | ({device.index} if device else set())
     if len(homes) > 1 or min(homes) < 0:
-        places = " and ".join(f"GPU {i}" if i >= 0 else "the CPU" for i in sorted(homes))
+        where = " and ".join(f"GPU {i}" if i >= 0 else "the CPU" for i in sorted(homes))
         raise ValueError(
-            f"the arrays are on different devices or none ({places}); move A to one GPU"
+            f"the arrays are on different devices or none ({where}); move A to one GPU"
         )
     if pointers[2] % element.size:
         raise ValueError("the values of A are not aligned to their own size; pass a copy")
@@ -146,8 +157,8 @@ def on_device(parts: Parts, device: Device | None) -> tuple[Stored, list[Any]]:
         majors=pointers[0],
         minors=pointers[1],
         values=pointers[2],
-        offset_type=type_name(signatures[0][2]),
-        index_type=type_name(signatures[1][2]),
+        offset_type=type_name(types[0]),
+        index_type=type_name(types[1]),
     )
     return stored, held
 
@@ -173,14 +184,23 @@ def _check_structure(parts: Parts) -> tuple[int, int]:
     return height, width
 
 
-def validate(matrix: Stored) -> tuple[Stored, int]:
-    """Check every index. Return the matrix without spare entries, and its longest major."""
+class Validated(NamedTuple):
+    """A matrix without its spare entries. Canonical indices rise within each row or column."""
+
+    matrix: Stored
+    longest: int
+    is_canonical: bool
+
+
+def validate(matrix: Stored) -> Validated:
+    """Check every index, in one pass on the GPU."""
     device = matrix.device
     majors, minors = matrix.block_shape
-    verdict = device.upload(np.array([_NOTHING, _NOTHING, 0, 0], np.uint64))
+    verdict = device.upload(np.array([_NOTHING, _NOTHING, 0, 0, 0], np.uint64))
     threads = max(matrix.blocks, majors + 1 if matrix.compressed else 0)
     matrix.kernels().once("validate", threads, *matrix.fields, verdict.pointer)
-    bad_major, bad_minor, longest, used = map(int, device.download(verdict.pointer, 4, np.uint64))
+    fields = device.download(verdict.pointer, 5, np.uint64)
+    bad_major, bad_minor, longest, used, unordered = map(int, fields)
 
     def value(pointer: int, dtype: str, position: int) -> int:
         return int(device.download(pointer + position * np.dtype(dtype).itemsize, 1, dtype)[0])
@@ -202,7 +222,7 @@ def validate(matrix: Stored) -> tuple[Stored, int]:
         raise ValueError(
             _out_of_range("row" if matrix.swapped else "column", found, bad_minor, minors)
         )
-    return matrix._replace(blocks=used), longest * matrix.block[1]
+    return Validated(matrix._replace(blocks=used), longest * matrix.block[1], not unordered)
 
 
 def _out_of_range(axis: str, index: int, position: int, size: int) -> str:

@@ -22,6 +22,7 @@ def product_defines(
         "PACK": choice.pack,
         "REPEAT": choice.repeat,
         "UNROLL": choice.unroll,
+        "CROWD": choice.crowd,
         "VECTOR": problem.x.width == 1,
         "STRIDE": "int" if abs(problem.x.row_stride) < 2**31 else "i64",
         "ONCE": choice.storage != "csr" and matrix_bytes > problem.cache_bytes,
@@ -138,4 +139,4 @@ def _grid(items: int, problem: Problem, choice: Native) -> Grid:
     threads = BLOCK if items * across > problem.threads // 4 else BLOCK // 2
     height = max(1, threads // across)
     tiles = -(-problem.x.width // (choice.groups * choice.pack * choice.repeat))
-    return Grid(-(-items // height), min(tiles, 0xFFFF), across, height)
+    return Grid(-(-items // height), tiles, across, height)

@@ -19,13 +19,13 @@ class _Borrowed(Multiplier):
 
     def __init__(self, matrix: Stored, stream: int, backend: str) -> None:
         super().__init__(matrix.device, matrix.element, (matrix.rows, matrix.columns))
-        self._backend = backend
         with self._device.working():
             if not self._device.settle(stream):
                 raise ValueError(
                     "A cannot be validated during a graph capture; call once before it"
                 )
-            self._matrix, self._longest = matrices.validate(matrix)
+            self._matrix, self._longest, canonical = matrices.validate(matrix)
+        self._may_use_library = canonical and backend == "auto"
         majors = matrix.block_shape[0] + 1 if matrix.compressed else matrix.blocks
         self._inputs = [
             (matrix.majors, matrix.majors + majors * np.dtype(matrix.offset_type).itemsize),
@@ -40,7 +40,7 @@ class _Borrowed(Multiplier):
             return native.on_nothing(self._device, problem)
         if not matrix.is_by_rows:
             return native.by_scatter(matrix, problem)
-        wants_library = self._backend == "auto" and choices.prefers_library(problem)
+        wants_library = self._may_use_library and choices.prefers_library(problem)
         if wants_library and (run := _through_library(matrix, problem)):
             return run
         if choices.has_slow_row(problem):
@@ -57,36 +57,32 @@ def _through_library(matrix: Stored, problem: Problem) -> Run | None:
     if objection:
         return None
     try:
-        return vendor.bind(library.handle(matrix.device), matrix, problem, choice, fixed=False)
+        return vendor.bind(library.handle(matrix.device), matrix, problem, choice, None)
     except StatusError:
         return None
 
 
-# By id(A), for as long as A lives: what its arrays were when they were validated.
+# By id(A), for as long as A lives: its stamp when it was validated, and what that vouches for.
 _seen: dict[int, tuple[object, _Borrowed, object]] = {}
 
 
 def _multiply(A: Any, x: Any, backend: str, *arguments: Any) -> Any:
+    seen = _seen.get(id(A))
+    if seen and seen[0] == (backend, matrices.stamp(A)):
+        return seen[1].matmul(x, *arguments)
     driver.library()
-    parts = matrices.parts_of(A)
-    state = None
-    if not isinstance(parts.values, np.ndarray):
-        describe = arrays.framework_of(parts.values, "A").describe
-        described = describe(parts.majors), describe(parts.minors), describe(parts.values)
-        state = backend, parts.shape, described
-        seen = _seen.get(id(A))
-        if seen and seen[0] == state:
-            return seen[1].matmul(x, *arguments)
     choices.check_backend(backend)
     if backend == "cusparse":  # Only a copy can be brought into a form that avoids every known bug.
         return plan(A, backend=backend, tune_seconds=0).matmul(x, *arguments)
+    parts = matrices.parts_of(A)
     matrix, held = matrices.on_device(parts, _device_of(x))
     owner = arrays.framework_of(held[0], "A")
     borrowed = _Borrowed(matrix, owner.stream(matrix.device.index), backend)
     result = borrowed.matmul(x, *arguments)
     if all(kept is own for kept, own in zip(held, parts[2:], strict=True)):
-        key = id(A)
-        _seen[key] = state, borrowed, weakref.ref(A, lambda _: _seen.pop(key, None))
+        key, memory = id(A), [owner.memory(array) for array in held]
+        alive = weakref.ref(A, lambda _: _seen.pop(key, None))
+        _seen[key] = (backend, matrices.stamp(A)), borrowed, (alive, memory)
     return result
 
 
@@ -94,9 +90,7 @@ def _device_of(x: Any) -> driver.Device | None:
     if isinstance(x, np.ndarray):
         return None
     framework = arrays.framework_of(x, "the dense operand")
-    return driver.device(
-        arrays.interpret(framework, framework.describe(x)[1], "the dense operand")[2]
-    )
+    return driver.device(arrays.interpret(framework, framework.describe(x), "the dense operand")[2])
 
 
 def spmv(

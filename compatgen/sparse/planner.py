@@ -36,7 +36,6 @@ def tune(forms: Forms, operands: Operands, x_at: int, settings: Settings) -> Tun
     problem = operands.problem(matrix, forms.csr.longest)
     if problem.is_empty:
         return Tuned(native.on_nothing(device, problem), "nothing to multiply", "no library", [])
-    candidates, version = _candidates(problem, settings)
     budget = settings.extra_bytes
     if budget is None:
         budget = 2 * sum(buffer.size for buffer in forms.csr.buffers) + (64 << 20)
@@ -45,7 +44,9 @@ def tune(forms: Forms, operands: Operands, x_at: int, settings: Settings) -> Tun
 
     def build(choice: Native | Vendor) -> Run:
         if isinstance(choice, Vendor):
-            return vendor.bind(library.handle(device), matrix, problem, choice, fixed=True)
+            canonical = forms.canonical()
+            recent[:] = [canonical]
+            return vendor.bind(library.handle(device), canonical.matrix, problem, choice, canonical)
         form = choice.storage, choice.split
         if form in refused:
             raise Unsuitable(refused[form])
@@ -72,31 +73,38 @@ def tune(forms: Forms, operands: Operands, x_at: int, settings: Settings) -> Tun
             lambda: run(x_at, out_at, 1, 0, device.stream), device.finish, best
         )
 
-    def is_last_resort(choice: Native | Vendor) -> bool:
-        return isinstance(choice, Vendor) and (bool(choice.tile) or settings.deterministic)
-
-    seconds = settings.seconds if scratch else -1
-    run, chosen, trials = tuning.choose(candidates, build, measure, seconds, is_last_resort)
-    return Tuned(run, chosen, version, trials)
+    contest = tuning.Contest(build, measure, settings.seconds if scratch else -1)
+    version = compete(contest, problem, settings)
+    return Tuned(contest.winner(), str(contest.best), version, list(contest.trials.values()))
 
 
-def _candidates(
-    problem: Problem, settings: Settings
-) -> tuple[dict[Native | Vendor, str | None], str]:
-    """The candidates in the order of trial, and the library's version in words."""
-    forced = settings.backend == "cusparse"
-    ours = [] if forced else choices.native_candidates(problem, settings.deterministic)
-    theirs: dict[Vendor, str | None] = {}
-    api = (
-        cusparse.load()
-        if forced
-        else library.if_installed()
-        if settings.backend == "auto"
-        else None
-    )
-    if api:
-        theirs = choices.vendor_candidates(problem, api, settings.deterministic, forced)
+def compete(contest: tuning.Contest[Native | Vendor], problem: Problem, settings: Settings) -> str:
+    """Enter the candidates in a good order. Return the library's version, in words."""
+    forced, deterministic = settings.backend == "cusparse", settings.deterministic
+    ours = [] if forced else choices.native_candidates(problem, deterministic)
+    api = None
+    if settings.backend != "native":
+        api = cusparse.load() if forced else library.if_installed()
+    theirs = choices.vendor_candidates(problem, api, deterministic, forced) if api else {}
+    for first in ours[:1]:
+        contest.enter(first)
     # cuSPARSE needs no compiling, so it comes early: a short budget still never loses to it.
-    order: list[Native | Vendor] = [*ours[:1], *theirs, *ours[1:]]
-    version = f"cuSPARSE {api.version}" if api else "without cuSPARSE"
-    return {choice: theirs.get(choice) for choice in order}, version  # type: ignore[arg-type]
+    for choice, objection in theirs.items():
+        is_fallback = choice.tile or (forced and deterministic)
+        if not (is_fallback and contest.best):
+            contest.enter(choice, objection)
+    for other in ours[1:]:
+        contest.enter(other)
+
+    def neighbours(best: Native | Vendor) -> list[Native]:
+        timed = {
+            c: t.seconds for c, t in contest.trials.items() if isinstance(c, Native) and t.seconds
+        }
+        return (
+            choices.neighbours(problem, min(timed, key=timed.__getitem__), deterministic)
+            if timed
+            else []
+        )
+
+    contest.climb(neighbours)
+    return f"cuSPARSE {api.version}" if api else "without cuSPARSE"

@@ -26,7 +26,7 @@ class Plan(Multiplier):
         self._tuned: dict[Operands, Tuned] = {}
         with self._device.working():
             self._wait_for(held[0])
-            self._forms = {False: Forms(Csr(matrices.validate(source)[0]))}  # by `transpose`
+            self._forms = {False: Forms(Csr(matrices.validate(source).matrix))}  # by `transpose`
 
     @property
     def nbytes(self) -> int:
@@ -46,8 +46,8 @@ class Plan(Multiplier):
                 values = arrays.stage(self._device, values)
             framework = arrays.framework_of(values, "values")
             values = framework.contiguous(values)
-            pointer, signature = framework.describe(values)
-            if signature[3] != self._index:
+            pointer, *_, index = framework.describe(values)
+            if index != self._index:
                 raise ValueError(
                     f"the arrays are on different devices; move them to GPU {self._index}"
                 )

@@ -31,7 +31,7 @@ class Operands(NamedTuple):
 
 
 # A launcher; the range of `out - x` in which the two may overlap; the operands.
-_Kind = tuple[Run, int, int, Operands]
+_Kind = tuple[Run, range, Operands]
 
 
 class Multiplier:
@@ -44,9 +44,9 @@ class Multiplier:
         self._device = device
         self._element = element
         self._index = device.index
-        self._is_real = not element.is_complex
         self._inputs: list[tuple[int, int]] = []  # the byte ranges of a matrix that is borrowed
         self._kinds: dict[object, _Kind] = {}
+        self._calls: dict[object, tuple[Run, tuple[Any, ...]]] = {}  # Loops repeat a few calls.
         self._lock = threading.RLock()
 
     def matmul(
@@ -64,24 +64,18 @@ class Multiplier:
                 return self._on_host(x, out, alpha, beta, transpose)
             framework = arrays.framework_of(x, "the dense operand")
         describe = framework.describe
-        x_at, x_signature = describe(x)
-        given = out is not None
-        if not given:
+        x_seen = describe(x)
+        if out is None:
             if beta:
                 raise ValueError("beta scales out, so it needs one; pass out, or leave beta at 0")
-            out = framework.empty(x, (self.shape[1 if transpose else 0], *x_signature[0][1:]))
+            out = framework.empty(x, (self.shape[1 if transpose else 0], *x_seen[1][1:]))
         elif type(out) is not type(x):
             _check_same_framework(framework, out)
-        out_at, out_signature = describe(out)
-        alpha, beta = complex(alpha), complex(beta)
-        if (alpha.imag or beta.imag) and self._is_real:
-            raise TypeError(f"alpha and beta must be real, since A has type {self._element.name}")
-
-        key = x_signature, out_signature, transpose, (x_at | out_at) & 15
-        kind = self._kinds.get(key) or self._prepare(key, framework, x_at)
-        if given and (kind[1] < out_at - x_at < kind[2] or self._inputs):
-            self._check_overlap(kind[3], x_at, out_at)
-        kind[0](x_at, out_at, alpha, beta, framework.stream(self._index))
+        if type(alpha) is not float or type(beta) is not float:
+            alpha, beta = complex(alpha), complex(beta)
+        call = x_seen, describe(out), alpha, beta, transpose, framework.stream(self._index)
+        run, arguments = self._calls.get(call) or self._admit(framework, call)
+        run(*arguments)
         return out
 
     def __matmul__(self, x: Any) -> Any:
@@ -90,18 +84,29 @@ class Multiplier:
     def _bind(self, operands: Operands, x_at: int) -> Run:
         raise NotImplementedError
 
-    def _prepare(
-        self, key: tuple[Signature, Signature, bool, int], framework: Framework, x_at: int
-    ) -> _Kind:
-        operands = self._check(framework, *key)
-        with self._lock, self._device.working():
-            if key not in self._kinds:
-                self._device.settle(framework.stream(self._index))
+    def _admit(self, framework: Framework, call: tuple[Any, ...]) -> tuple[Run, tuple[Any, ...]]:
+        """Check a call that has not been seen of late, and bind a kernel if its kind is new."""
+        x, out, alpha, beta, transpose, stream = call
+        if (alpha.imag or beta.imag) and not self._element.is_complex:
+            raise TypeError(f"alpha and beta must be real, since A has type {self._element.name}")
+        x_at, out_at = x[0], out[0]
+        key = x[1:], out[1:], transpose, (x_at | out_at) & 15
+        if key not in self._kinds:
+            operands = self._check(framework, x, out, transpose, key[3])
+            self._check_overlap(operands, x_at, out_at)
+            with self._lock, self._device.working():
+                self._device.settle(stream)
                 (x_low, x_high), (out_low, out_high) = operands.x.extent, operands.out.extent
                 size = self._element.size
-                near = (x_low - out_high) * size, (x_high - out_low) * size
-                self._kinds[key] = self._bind(operands, x_at), *near, operands
-            return self._kinds[key]
+                near = range((x_low - out_high) * size + 1, (x_high - out_low) * size)
+                self._kinds[key] = self._bind(operands, x_at), near, operands
+        run, near, operands = self._kinds[key]
+        if out_at - x_at in near or self._inputs:
+            self._check_overlap(operands, x_at, out_at)
+        if len(self._calls) > 256:
+            self._calls.clear()
+        admitted = self._calls[call] = run, (x_at, out_at, alpha, beta, stream)
+        return admitted
 
     def _check(
         self, framework: Framework, x: Signature, out: Signature, transpose: bool, low_bits: int
@@ -120,15 +125,15 @@ class Multiplier:
                 )
             layouts.append(layout)
         rows, columns = self.shape[::-1] if transpose else self.shape
-        if x[0][0] != columns:
+        if x[1][0] != columns:
             name = "A's transpose" if transpose else "A"
             raise ValueError(
                 f"the shapes do not match: {name} is {(rows, columns)}, "
-                f"and the dense operand {tuple(x[0])}"
+                f"and the dense operand {tuple(x[1])}"
             )
-        if tuple(out[0]) != (needed := (rows, *x[0][1:])):
+        if tuple(out[1]) != (needed := (rows, *x[1][1:])):
             raise ValueError(
-                f"the shapes do not match: out is {tuple(out[0])}, the product {needed}"
+                f"the shapes do not match: out is {tuple(out[1])}, the product {needed}"
             )
         if layouts[0].width > WIDEST:
             raise ValueError(f"the dense operand is over the limit of {WIDEST:,} columns; split it")

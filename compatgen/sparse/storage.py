@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compatgen.sparse import library
-from compatgen.sparse.driver import Buffer
+from compatgen.sparse.driver import Buffer, Device
 from compatgen.sparse.launch import Module
-from compatgen.sparse.matrices import Stored
+from compatgen.sparse.matrices import LIMIT, Stored, validate
 
 MOST_PADDING = 1.5
 
@@ -19,47 +19,69 @@ class Unsuitable(Exception):
 
 
 class Csr:
-    """32-bit CSR. Entries keep their stored order within a row, duplicates included."""
+    """32-bit CSR. A row keeps its stored order and its duplicates, unless `canonical` is asked."""
 
-    def __init__(self, source: Stored) -> None:
-        device, nnz, size = source.device, source.nnz, source.element.size
-        columns, self._values = Buffer(device, 4 * nnz), Buffer(device, size * nnz)
+    def __init__(self, source: Stored, canonical: bool = False) -> None:
+        device, nnz = source.device, source.nnz
+        columns = Buffer(device, 4 * nnz)
         self._order: Buffer | None = None
-        if source.is_by_rows and source.block == (1, 1):
+        self._firsts: Buffer | None = None
+        if source.is_by_rows and source.block == (1, 1) and not canonical:
             source.kernels().once("expand", nnz, *source.fields, 0, columns.pointer, 0, nnz)
-            self.offsets = device.download(source.majors, source.rows + 1, source.offset_type)
-            self.offsets = self.offsets.astype(np.int32, copy=False)
-            offsets = device.upload(self.offsets)
+            offsets = Buffer(device, 4 * (source.rows + 1))
+            as_indices = source._replace(minors=source.majors, index_type=source.offset_type)
+            narrowing = *as_indices.fields, 0, offsets.pointer, 0, source.rows + 1
+            as_indices.kernels().once("expand", source.rows + 1, *narrowing)
         else:
-            offsets = self._sort(source, columns)
-            self.offsets = device.download(offsets.pointer, source.rows + 1, np.int32)
-        self.buffers = [offsets, columns, self._values, *filter(None, [self._order])]
-        pointers = offsets.pointer, columns.pointer, self._values.pointer
-        self.matrix = Stored(*source[:4], True, False, (1, 1), nnz, *pointers)
-        self.longest = int(np.diff(self.offsets).max(initial=0))
+            rows = self._sort(source, columns, canonical)
+            if canonical:
+                rows, columns, nnz = self._merge(device, rows, columns, nnz)
+            offsets = Buffer(device, 4 * (source.rows + 1))
+            fields = rows.pointer, offsets.pointer, source.rows, nnz
+            source.kernels().once("compress", source.rows + 1, *fields)
+        values = Buffer(device, source.element.size * nnz)
+        self.buffers = [offsets, columns, values, *filter(None, (self._order, self._firsts))]
+        pointers = offsets.pointer, columns.pointer, values.pointer
+        made = Stored(*source[:4], True, False, (1, 1), nnz, *pointers)
+        self.matrix, self.longest, self.is_canonical = validate(made)
         self.refill(source.values)
 
     def refill(self, values: int) -> None:
         """Take new values, in the order of the matrix that this one was made from."""
         matrix = self.matrix
         if self._order:
-            fields = values, self._order.pointer, matrix.values, matrix.blocks
-            matrix.kernels().once("permute", matrix.blocks, *fields)
+            order = self._order.pointer, self._firsts.pointer if self._firsts else 0
+            matrix.kernels().once("permute", matrix.nnz, values, *order, matrix.values, matrix.nnz)
         else:
-            matrix.device.copy(matrix.values, values, self._values.size)
+            matrix.device.copy(matrix.values, values, matrix.nnz * matrix.element.size)
         matrix.device.finish()
 
-    def _sort(self, source: Stored, columns: Buffer) -> Buffer:
-        device, nnz, kernels = source.device, source.nnz, source.kernels()
+    def _sort(self, source: Stored, columns: Buffer, within_rows: bool) -> Buffer:
+        """Fill `columns` and the order, sorted by row, and return the rows."""
+        device, nnz = source.device, source.nnz
         rows, self._order = Buffer(device, 4 * nnz), Buffer(device, 4 * nnz)
-        offsets = Buffer(device, 4 * (source.rows + 1))
-        pointers = rows.pointer, columns.pointer, self._order.pointer
         if nnz:
-            kernels.once("expand", nnz, *source.fields, *pointers, nnz)
-            library.handle(device).sort_by_row(source.rows, source.columns, nnz, *pointers)
-        kernels.once("compress", source.rows + 1, rows.pointer, offsets.pointer, source.rows, nnz)
-        device.finish()
-        return offsets
+            order, handle = self._order.pointer, library.handle(device)
+            fields = *source.fields, rows.pointer, columns.pointer, order, nnz
+            source.kernels().once("expand", nnz, *fields)
+            if within_rows:
+                handle.sort_by_row(
+                    source.columns, source.rows, nnz, columns.pointer, rows.pointer, order
+                )
+            handle.sort_by_row(
+                source.rows, source.columns, nnz, rows.pointer, columns.pointer, order
+            )
+        return rows
+
+    def _merge(
+        self, device: Device, rows: Buffer, columns: Buffer, nnz: int
+    ) -> tuple[Buffer, Buffer, int]:
+        i, j = (device.download(buffer.pointer, nnz, np.int32) for buffer in (rows, columns))
+        firsts = np.flatnonzero(np.concatenate(([True], (i[1:] != i[:-1]) | (j[1:] != j[:-1]))))
+        if len(firsts) == nnz:
+            return rows, columns, nnz
+        self._firsts = device.upload(np.append(firsts, nnz).astype(np.int32))
+        return device.upload(i[firsts]), device.upload(j[firsts]), len(firsts)
 
 
 class Pieces(NamedTuple):
@@ -102,7 +124,8 @@ class Items:
         self.starts, self.stops = matrix.majors, matrix.majors + 4
         self.targets = self.cut_rows = self.first_slots = 0
         if most:
-            pieces = Pieces.of(csr.offsets, most)
+            offsets = matrix.device.download(matrix.majors, matrix.rows + 1, np.int32)
+            pieces = Pieces.of(offsets, most)
             self.buffers = [matrix.device.upload(field) for field in pieces]
             pointers = [buffer.pointer for buffer in self.buffers]
             self.starts, self.stops, self.targets, self.cut_rows, self.first_slots = pointers
@@ -125,7 +148,7 @@ class Slices:
         )
         widths = diagonals if diagonal else longest
         slots = int(widths.sum(dtype=np.int64))
-        if widths.min() < 0 or 32 * slots > MOST_PADDING * matrix.blocks + 4096:
+        if widths.min() < 0 or 32 * slots > min(MOST_PADDING * matrix.nnz + 4096, LIMIT):
             raise Unsuitable("too few entries share a diagonal" if diagonal else "too much padding")
         if (high.astype(np.int64) - low).max() < 0xFFFF:
             self.index_type = "u16"
@@ -158,14 +181,28 @@ class Forms:
 
     def __init__(self, csr: Csr) -> None:
         self.csr = csr
+        self._canonical: WeakValueDictionary[None, Csr] = WeakValueDictionary()
         self._items: WeakValueDictionary[int, Items] = WeakValueDictionary()
         self._slices: WeakValueDictionary[tuple[str, int], Slices] = WeakValueDictionary()
 
     @property
     def nbytes(self) -> int:
         """The device memory of all the forms that are alive."""
-        forms: list[Any] = [self.csr, *self._items.values(), *self._slices.values()]
+        forms: list[Any] = [
+            self.csr,
+            *self._canonical.values(),
+            *self._items.values(),
+            *self._slices.values(),
+        ]
         return sum(buffer.size for form in forms for buffer in form.buffers)
+
+    def canonical(self) -> Csr:
+        """The matrix with sorted rows and no duplicates, which is all that cuSPARSE promises."""
+        if self.csr.is_canonical:
+            return self.csr
+        return self._canonical.get(None) or self._canonical.setdefault(
+            None, Csr(self.csr.matrix, True)
+        )
 
     def items(self, split: int) -> Items:
         """The rows, cut to `split` entries unless that is 0."""
@@ -180,5 +217,7 @@ class Forms:
     def refill(self, values: int) -> None:
         """Put new values in every form, in place, so that captured graphs stay valid."""
         self.csr.refill(values)
+        for canonical in self._canonical.values():
+            canonical.refill(self.csr.matrix.values)
         for slices in self._slices.values():
             slices.refill()

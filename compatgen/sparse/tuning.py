@@ -1,8 +1,9 @@
 """Choose among candidates by timing them."""
 
+import math
 import time
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Generic, NamedTuple, TypeVar
 
 from compatgen.sparse.errors import GpuError
 from compatgen.sparse.launch import Run
@@ -10,6 +11,8 @@ from compatgen.sparse.storage import Unsuitable
 from compatgen_bindings import StatusError
 
 C = TypeVar("C")
+
+_NO_MEMORY = "out of device memory"
 
 
 class Trial(NamedTuple):
@@ -20,45 +23,57 @@ class Trial(NamedTuple):
     reason: str | None
 
 
-def choose(
-    candidates: Mapping[C, str | None],
-    build: Callable[[C], Run],
-    measure: Callable[[Run, float], float],
-    seconds: float,
-    is_last_resort: Callable[[C], bool] = lambda candidate: False,
-) -> tuple[Run, str, list[Trial]]:
-    """The fastest candidate that works. Once one works, no other is begun after `seconds`.
+class Contest(Generic[C]):
+    """Keeps the fastest candidate that works. Once one works, none is begun after `seconds`.
 
-    `candidates` maps each to the reason that rules it out, or None. `measure` is also given the
-    best time so far, so that it can give up early.
+    `measure` is also given the best time so far, so that it can give up early.
     """
-    deadline = time.perf_counter() + seconds
-    trials: list[Trial] = []
-    best: tuple[float, Run, str] | None = None
-    out_of_memory = False
-    for candidate, reason in candidates.items():
+
+    def __init__(
+        self, build: Callable[[C], Run], measure: Callable[[Run, float], float], seconds: float
+    ) -> None:
+        self.trials: dict[C, Trial] = {}
+        self.best: C | None = None
+        self._build, self._measure = build, measure
+        self._deadline = time.perf_counter() + seconds
+        self._time = math.inf
+        self._run: Run | None = None
+
+    def enter(self, candidate: C, objection: str | None = None) -> None:
+        """Build and time a candidate, unless it has been tried or something rules it out."""
+        if candidate in self.trials:
+            return
         taken = None
-        if best and not reason and is_last_resort(candidate):
-            continue
-        if best and not reason and time.perf_counter() > deadline:
-            reason = "over the time budget"
-        if not reason:
+        if not objection and self._run and time.perf_counter() > self._deadline:
+            objection = "over the time budget"
+        if not objection:
             try:
-                run = build(candidate)
-                taken = measure(run, best[0] if best else float("inf"))
-                if not best or taken < best[0]:
-                    best = taken, run, str(candidate)
-                del run  # A loser's memory is free before the next one is built.
+                run = self._build(candidate)
+                taken = self._measure(run, self._time)
+                if taken < self._time:
+                    self.best, self._time, self._run = candidate, taken, run
             except MemoryError:
-                reason, out_of_memory = "out of device memory", True
+                objection = _NO_MEMORY
             except (Unsuitable, StatusError) as error:
-                reason = str(error)
-        trials.append(Trial(str(candidate), taken, reason))
-    if not best:
-        reasons = "; ".join(f"{trial.candidate}: {trial.reason}" for trial in trials)
-        kind = MemoryError if out_of_memory else GpuError
-        raise kind(f'no kernel can compute this product ({reasons}); try backend="auto"')
-    return best[1], best[2], trials
+                objection = str(error)
+        self.trials[candidate] = Trial(str(candidate), taken, objection)
+
+    def climb(self, neighbours: Callable[[C], Iterable[C]]) -> None:
+        """Try the best candidate's neighbours, for as long as that finds a better one."""
+        last = None
+        while self.best is not None and self.best != last:
+            last = self.best
+            for candidate in neighbours(last):
+                self.enter(candidate)
+
+    def winner(self) -> Run:
+        """The fastest launcher, or an error that gives each candidate's reason."""
+        if self._run is None:
+            trials = self.trials.values()
+            reasons = "; ".join(f"{trial.candidate}: {trial.reason}" for trial in trials)
+            kind = MemoryError if any(trial.reason == _NO_MEMORY for trial in trials) else GpuError
+            raise kind(f'no kernel can compute this product ({reasons}); try backend="auto"')
+        return self._run
 
 
 def time_on_device(launch: Callable[[], None], finish: Callable[[], None], best: float) -> float:

@@ -90,14 +90,14 @@ def _destroy(owned: list[tuple[Any, ctypes.c_void_p]]) -> None:
         destroy(descriptor)
 
 
-def bind(handle: Handle, matrix: Stored, problem: Problem, choice: Vendor, fixed: bool) -> Run:
-    """The product through cuSPARSE. `fixed` promises that the indices will not change."""
+def bind(handle: Handle, matrix: Stored, problem: Problem, choice: Vendor, owner: object) -> Run:
+    """The product through cuSPARSE. A matrix with an `owner` keeps its indices and is prepared."""
 
     def direct() -> Run:
-        return _Bound(handle, matrix, problem.x, problem.out, choice, fixed)
+        return _Bound(handle, matrix, problem.x, problem.out, choice, bool(owner))
 
     def staged() -> Run:
-        return _on_copies(handle, matrix, problem, choice, fixed)
+        return _on_copies(handle, matrix, problem, choice, bool(owner))
 
     return per_stream(matrix.device, staged if choice.tile else direct)
 

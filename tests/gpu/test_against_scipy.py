@@ -76,6 +76,7 @@ def test_every_native_candidate_is_right(pattern, dtype, width, order, monkeypat
         every[:] = real(problem, deterministic)
         return [every[position]]
 
+    monkeypatch.setattr(choices, "neighbours", lambda *_: [])
     monkeypatch.setattr(choices, "native_candidates", one_at_a_time)
     position, storages = 0, set()
     while position < max(1, len(every)):

@@ -198,3 +198,20 @@ def test_bad_operands_are_named():
             call()
     assert out.tolist() == [7] * 4
     assert host(op.matmul(both[::2], out=both[1::2], alpha=2)).tolist() == [2] * 4
+
+
+@pytest.mark.parametrize("size", [1001, 300_001])
+def test_each_product_sees_the_one_before_it(size):
+    """Launches may overlap on the GPU, so chain them tightly, in exact arithmetic."""
+    order = np.random.default_rng(0).permutation(size)
+    matrix = scipy.sparse.csr_array((np.ones(size), order, np.arange(size + 1)))
+    op, pair = sparse.plan(matrix, backend="native"), [np.arange(float(size)), np.ones(size)]
+    a, b = map(cp.array, pair)
+    op @ a
+    for _ in range(30):
+        op.matmul(a, out=b, beta=1)
+        op.matmul(b, out=a, alpha=-1, beta=1)
+    for _ in range(30):
+        pair[1] += matrix @ pair[0]
+        pair[0] -= matrix @ pair[1]
+    assert_close(a, pair[0], "float64")

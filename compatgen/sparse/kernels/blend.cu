@@ -5,6 +5,7 @@ struct Arguments : Call<SOURCE, TARGET> {
 };
 
 extern "C" __global__ void blend(const Arguments a) {
+  follow_previous_kernel();
   const i64 row = thread_number() / a.width, column = thread_number() % a.width;
   if (row >= a.rows) return;
   const SUM value = a.x ? SUM(widen(a.x[row * a.x_row + column * a.x_column])) : SUM();

@@ -57,15 +57,16 @@ template <int Lanes> __device__ SUM sum_over_lanes(SUM value) {
   return value;
 }
 
-// A host number: alpha or beta.
-struct Scalar {
-  double re, im;
-  __device__ bool is_zero() const { return re == 0 && im == 0; }
-  template <class R> __device__ R times(R value, R plus) const { return mad(R(re), value, plus); }
-  template <class R> __device__ complex<R> times(complex<R> value, complex<R> plus) const {
-    if (im == 0) return {times(value.re, plus.re), times(value.im, plus.im)};  // keeps Inf from NaN
-    return mad(complex<R>{R(re), R(im)}, value, plus);
-  }
+template <class R> __device__ R scaled(R by, R value, R plus) { return mad(by, value, plus); }
+template <class R> __device__ complex<R> scaled(complex<R> by, complex<R> value, complex<R> plus) {
+  if (by.im != 0) return mad(by, value, plus);
+  return {mad(by.re, value.re, plus.re), mad(by.re, value.im, plus.im)};  // so that Inf stays Inf
+}
+
+// Alpha or beta, as the host packs it: a real and an imaginary part, in the precision of the sums.
+union Scalar {
+  SUM value;
+  double room[2];
 };
 
 // What changes from one launch to the next. Every kernel that is launched per product starts so.
@@ -73,13 +74,22 @@ template <class X, class Out> struct Call {
   const X* x;
   Out* out;
   Scalar alpha, beta;
+  i64 adds, unused;  // Unless beta is set, the old result is not used, so NaN there is harmless.
 
-  // to = alpha * sum + beta * to. With beta = 0 the old value is not used, so NaN there is harmless.
   __device__ void finish(SUM sum, Out& to) const {
-    SUM result = alpha.times(sum, SUM());
-    if (!beta.is_zero()) result = beta.times(SUM(widen(to)), result);
+    SUM result = scaled(alpha.value, sum, SUM());
+    if (adds) result = scaled(beta.value, SUM(widen(to)), result);
     narrow(result, to);
   }
 };
+
+// From Hopper on, a launch may overlap the end of the kernel before it. Nothing may touch memory
+// before this call, which waits for that kernel and lets the next launch begin in the same way.
+__device__ void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 __device__ i64 thread_number() { return blockIdx.x * i64(blockDim.x) + threadIdx.x; }

@@ -29,8 +29,9 @@ struct Entries {
   }
 };
 
-// The first bad position in each array, the longest major, and where the last one ends.
-struct Verdict { unsigned long long bad_major, bad_minor, longest, used; };
+// The first bad position in each array, the longest major, where the last one ends, and whether
+// the indices of some major fail to rise.
+struct Verdict { unsigned long long bad_major, bad_minor, longest, used, unordered; };
 struct ValidateArguments : Entries { Verdict* verdict; };
 
 extern "C" __global__ void validate(const ValidateArguments a) {
@@ -46,6 +47,8 @@ extern "C" __global__ void validate(const ValidateArguments a) {
     if (!COMPRESSED && (unsigned long long)a.majors[at] >= a.major_count)
       atomicMin(&a.verdict->bad_major, at);
     if ((unsigned long long)a.minors[at] >= a.minor_count) atomicMin(&a.verdict->bad_minor, at);
+    if (COMPRESSED && at && a.minors[at] <= a.minors[at - 1] && a.majors[a.major_of(at)] != at)
+      a.verdict->unordered = 1;
   }
   for (int distance = 16; distance; distance /= 2)
     length = max(length, __shfl_down_sync(~0u, length, distance));
@@ -87,14 +90,18 @@ extern "C" __global__ void compress(const CompressArguments a) {
 
 struct PermuteArguments {
   const VALUE* from;
-  const int* order;
+  const int *order, *firsts;  // `firsts`, if given, marks off the runs of `order` to add up
   VALUE* to;
   i64 count;
 };
 
 extern "C" __global__ void permute(const PermuteArguments a) {
   const i64 at = thread_number();
-  if (at < a.count) a.to[at] = a.from[a.order[at]];
+  if (at >= a.count) return;
+  if (!a.firsts) return void(a.to[at] = a.from[a.order[at]]);
+  SUM sum = {};
+  for (int k = a.firsts[at]; k < a.firsts[at + 1]; ++k) sum = sum + widen(a.from[a.order[k]]);
+  narrow(sum, a.to[at]);
 }
 
 template <class R> __device__ void add_to(R* to, R value) { atomicAdd(to, value); }
@@ -110,6 +117,7 @@ struct ScatterArguments : Call<VALUE, SUM> {
 // out += alpha * A x with no copy of A, whatever its order. blockDim.x threads span the columns.
 // For a vector, neighbouring entries of one row are first added up within the warp.
 extern "C" __global__ void scatter(const ScatterArguments a) {
+  follow_previous_kernel();
   const i64 entry = blockIdx.x * i64(blockDim.y) + threadIdx.y;
   int row, column;
   const bool valid = entry < a.count && a.matrix.locate(entry, row, column);
@@ -119,7 +127,7 @@ extern "C" __global__ void scatter(const ScatterArguments a) {
   };
   if (a.width > 1) {
     for (i64 j = threadIdx.x; valid && j < a.width; j += blockDim.x)
-      add_to(a.out + row * a.out_row + j * a.out_column, a.alpha.times(term(j), SUM()));
+      add_to(a.out + row * a.out_row + j * a.out_column, scaled(a.alpha.value, term(j), SUM()));
     return;
   }
   const unsigned lane = threadIdx.y % 32;
@@ -131,5 +139,5 @@ extern "C" __global__ void scatter(const ScatterArguments a) {
     const SUM next = from_lane(~0u, sum, distance);
     if (distance < run) sum = sum + next;
   }
-  if (valid && heads >> lane & 1) add_to(a.out + row * a.out_row, a.alpha.times(sum, SUM()));
+  if (valid && heads >> lane & 1) add_to(a.out + row * a.out_row, scaled(a.alpha.value, sum, SUM()));
 }

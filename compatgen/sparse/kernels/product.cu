@@ -1,8 +1,10 @@
 // out = alpha * A x + beta * out, for a vector or a matrix x, over any of three storages.
 //
 // An item is a row or, with SPLIT, a piece of one. LANES threads share an item's non-zeros; each
-// holds REPEAT packs of PACK neighbouring columns of the result. A block is (LANES * groups) wide
-// and covers blockDim.y items; gridDim.y tiles the columns, so one tile of x can stay in the cache.
+// holds REPEAT packs of PACK neighbouring columns of the result, and has UNROLL entries in flight.
+// A block is (LANES * groups) wide and covers blockDim.y items. The grid tiles the columns, so that
+// one tile of x can stay in the cache. With CROWD, an item of more entries than that waits until
+// the whole block can share it.
 //
 // STORAGE is one of the readers below. Padding has column -1 and is never multiplied.
 
@@ -33,22 +35,19 @@ template <bool Once, class T> __device__ T load(const T* from) {
 // CSR, and BSR with blocks of BLOCK_ROWS x BLOCK_COLUMNS. With BORROWED, the caller may have changed
 // the arrays since they were validated: a bad index then gives NaN, and never a stray read.
 struct csr {
-  const Arguments& a;
-  i64 first;
-  unsigned count, row_in_block;
+  unsigned first, count, row_in_block;
 
-  __device__ csr(const Arguments& a, i64 item) : a(a), row_in_block(item % BLOCK_ROWS) {
-    i64 stop = a.stops[item / BLOCK_ROWS];
-    first = a.starts[item / BLOCK_ROWS];
-    if (BORROWED && (first < 0 || stop > a.stored || stop < first)) first = stop = 0;
-    count = (stop - first) * BLOCK_COLUMNS;
+  __device__ void open(const Arguments& a, unsigned item) {
+    const OFFSET start = __ldg(a.starts + item / BLOCK_ROWS), stop = __ldg(a.stops + item / BLOCK_ROWS);
+    const bool is_bad = BORROWED && (start < 0 || stop > OFFSET(a.stored) || stop < start);
+    first = start, count = is_bad ? 0 : (stop - start) * BLOCK_COLUMNS, row_in_block = item % BLOCK_ROWS;
   }
-  __device__ int read(unsigned k, VALUE& value) const {
-    const i64 block = first + k / BLOCK_COLUMNS;
+  __device__ int read(const Arguments& a, unsigned k, VALUE& value) const {
+    const unsigned block = first + k / BLOCK_COLUMNS;
     const INDEX column = load<ONCE>((const INDEX*)a.columns + block);
-    const i64 place = (block * BLOCK_ROWS + row_in_block) * BLOCK_COLUMNS + k % BLOCK_COLUMNS;
+    const unsigned place = (block * BLOCK_ROWS + row_in_block) * BLOCK_COLUMNS + k % BLOCK_COLUMNS;
     value = load<ONCE>(a.values + place);
-    if (BORROWED && (unsigned long long)column >= a.columns_of_a / BLOCK_COLUMNS) {
+    if (BORROWED && (column < 0 || column >= int(a.columns_of_a) / BLOCK_COLUMNS)) {
       memset(&value, 0xff, sizeof value);
       return 0;
     }
@@ -58,110 +57,135 @@ struct csr {
 
 // Slices of 32 items, stored slot by slot, so that a warp reads whole cache lines.
 struct slice {
-  const VALUE* values;
-  i64 first;
-  unsigned count, lane;
+  unsigned first, count, lane;
   int base;
 
-  __device__ slice(const Arguments& a, i64 item) : lane(item & 31) {
-    const int4 header = __ldg((const int4*)a.starts + (item >> 5));
-    first = header.x, count = header.y, base = header.z;
-    values = a.values + first * 32 + lane;
+  __device__ void open(const Arguments& a, unsigned item) {
+    const int4 header = __ldg((const int4*)a.starts + item / 32);
+    first = header.x, count = header.y, base = header.z, lane = item % 32;
+  }
+  template <class T> __device__ T at(const T* array, unsigned k) const {
+    return load<ONCE>(array + (first * 32 + lane) + k * 32);
   }
 };
 
 // Each entry has its column as an INDEX, counted from the slice's lowest column.
 struct sliced : slice {
-  const INDEX* columns;
-
-  __device__ sliced(const Arguments& a, i64 item)
-      : slice(a, item), columns((const INDEX*)a.columns + first * 32 + lane) {}
-  __device__ int read(unsigned k, VALUE& value) const {
-    const INDEX offset = load<ONCE>(columns + k * 32);
-    value = load<ONCE>(values + k * 32);
+  __device__ int read(const Arguments& a, unsigned k, VALUE& value) const {
+    const INDEX offset = at((const INDEX*)a.columns, k);
+    value = at(a.values, k);
     return offset == INDEX(-1) ? -1 : base + int(offset);
   }
 };
 
 // A slot is one diagonal: the column of its first lane, and a mask of the lanes that have an entry.
 struct diagonal : slice {
-  const int2* slots;
-
-  __device__ diagonal(const Arguments& a, i64 item)
-      : slice(a, item), slots((const int2*)a.columns + first) {}
-  __device__ int read(unsigned k, VALUE& value) const {
-    const int2 slot = __ldg(slots + k);
-    value = load<ONCE>(values + k * 32);
+  __device__ int read(const Arguments& a, unsigned k, VALUE& value) const {
+    const int2 slot = __ldg((const int2*)a.columns + first + k);
+    value = at(a.values, k);
     return slot.y >> lane & 1 ? slot.x + int(lane) : -1;
   }
 };
 
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; ++i)
+
 struct alignas(PACK * sizeof(VALUE)) Pack { VALUE at[PACK]; };
 
-__device__ void multiply(const Arguments& a, const STORAGE& row, i64 item, int first, int step) {
-  const VALUE* x[REPEAT];
-#pragma unroll
-  for (int r = 0; r < REPEAT; ++r)  // Past the last column, repeat the first and drop the result.
-    x[r] = a.x + (r && first + r * step >= a.width ? first : first + r * step) * a.x_column;
+// A thread's columns of the result. Past the last column it reads column 0 and drops the sums.
+struct Columns {
+  int first, step;
 
-  SUM sums[REPEAT][PACK] = {};
-  for (unsigned k = threadIdx.x % LANES; k < row.count; k += LANES * UNROLL) {
-    int columns[UNROLL];
-    VALUE values[UNROLL];
-    Pack packs[UNROLL][REPEAT];
-#pragma unroll
-    for (int u = 0; u < UNROLL; ++u)
-      columns[u] = k + u * LANES < row.count ? row.read(k + u * LANES, values[u]) : -1;
-#pragma unroll
-    for (int u = 0; u < UNROLL; ++u)
-#pragma unroll
-      for (int r = 0; r < REPEAT; ++r)
-        if (columns[u] >= 0)
-          packs[u][r] = load<false>((const Pack*)(x[r] + i64(columns[u]) * STRIDE(a.x_row)));
-#pragma unroll
-    for (int u = 0; u < UNROLL; ++u)
-#pragma unroll
-      for (int r = 0; r < REPEAT; ++r)
-#pragma unroll
-        for (int p = 0; p < PACK; ++p)
-          if (columns[u] >= 0)
-            sums[r][p] = mad(widen(values[u]), widen(packs[u][r].at[p]), sums[r][p]);
+  __device__ int operator[](int r) const { return VECTOR ? 0 : first + r * step; }
+  __device__ bool has(const Arguments& a, int r) const { return VECTOR || (*this)[r] < int(a.width); }
+  __device__ const VALUE* of_x(const Arguments& a, int r) const {
+    return a.x + (has(a, r) ? (*this)[r] : 0) * (PACK > 1 ? 1 : a.x_column);
   }
+};
 
-#pragma unroll
-  for (int r = 0; r < REPEAT; ++r)
-#pragma unroll
-    for (int p = 0; p < PACK; ++p) sums[r][p] = sum_over_lanes<LANES>(sums[r][p]);
-  if (threadIdx.x % LANES) return;
+// A thread's share of one item.
+struct Share {
+  STORAGE row;
+  SUM sums[REPEAT][PACK] = {};
 
-  const i64 target = SPLIT ? a.targets[item] : item;
-#pragma unroll
-  for (int r = 0; r < REPEAT; ++r) {
-    const int column = first + r * step;
-    if (r && column >= a.width) break;
-    if (SPLIT && target < 0) {
-#pragma unroll
-      for (int p = 0; p < PACK; ++p) a.partials[~target * a.width + column + p] = sums[r][p];
-    } else {
-      Pack* to = (Pack*)(a.out + target * a.out_row + column * a.out_column);
-      Pack result;
-      if (!a.beta.is_zero()) result = *to;
-#pragma unroll
-      for (int p = 0; p < PACK; ++p) a.finish(sums[r][p], result.at[p]);
-      *to = result;
+  // Adds entries k, k + stride and so on; then the first of the LANES threads holds their sum.
+  __device__ void add(const Arguments& a, const Columns& own, unsigned k, unsigned stride) {
+#pragma unroll 1
+    for (; k < row.count; k += stride * UNROLL) {
+      int columns[UNROLL];
+      VALUE values[UNROLL];
+      Pack packs[UNROLL][REPEAT];
+      EACH(u, UNROLL) columns[u] = k + u * stride < row.count ? row.read(a, k + u * stride, values[u]) : -1;
+      EACH(u, UNROLL) EACH(r, REPEAT) {  // Padding reads a valid address too, which saves a branch.
+        const i64 offset = i64(max(columns[u], 0)) * STRIDE(a.x_row);
+        packs[u][r] = load<false>((const Pack*)(own.of_x(a, r) + offset));
+      }
+      EACH(u, UNROLL) EACH(r, REPEAT) EACH(p, PACK) {
+        if (columns[u] >= 0) sums[r][p] = mad(widen(values[u]), widen(packs[u][r].at[p]), sums[r][p]);
+      }
+    }
+    EACH(r, REPEAT) EACH(p, PACK) sums[r][p] = sum_over_lanes<LANES>(sums[r][p]);
+  }
+  __device__ void write(const Arguments& a, unsigned item, const Columns& own) const {
+    const int target = SPLIT ? a.targets[item] : item;
+    EACH(r, REPEAT) {
+      if (!own.has(a, r) || threadIdx.x % LANES) break;
+      if (SPLIT && target < 0) {
+        EACH(p, PACK) a.partials[~target * a.width + own[r] + p] = sums[r][p];
+      } else {
+        Pack* to = (Pack*)(a.out + target * a.out_row + own[r] * (PACK > 1 ? 1 : a.out_column));
+        Pack result;
+        if (a.adds) result = *to;
+        EACH(p, PACK) a.finish(sums[r][p], result.at[p]);
+        *to = result;
+      }
     }
   }
+};
+
+// One long item, by all the threads of a block.
+__device__ void multiply_together(const Arguments& a, unsigned item, const Columns& own) {
+  __shared__ SUM pool[CROWD ? REPEAT : 1][CROWD ? PACK : 1][CROWD ? 256 / LANES : 1];
+  const unsigned groups = blockDim.x / LANES, place = threadIdx.y * groups + threadIdx.x / LANES;
+  const bool leads = threadIdx.x % LANES == 0;
+  Share share;
+  share.row.open(a, item);
+  share.add(a, own, threadIdx.y * LANES + threadIdx.x % LANES, blockDim.y * LANES);
+  for (unsigned left = blockDim.y; left > 1;) {  // Each round keeps an eighth of the rows of threads.
+    const unsigned kept = (left + 7) / 8;
+    if (leads && threadIdx.y < left) EACH(r, REPEAT) EACH(p, PACK) pool[r][p][place] = share.sums[r][p];
+    __syncthreads();
+    for (unsigned y = kept; leads && threadIdx.y < kept && threadIdx.y + y < left; y += kept)
+      EACH(r, REPEAT) EACH(p, PACK) share.sums[r][p] = share.sums[r][p] + pool[r][p][place + y * groups];
+    __syncthreads();
+    left = kept;
+  }
+  if (threadIdx.y == 0) share.write(a, item, own);
 }
 
 extern "C" __global__ void __launch_bounds__(256) product(const Arguments a) {
-  const i64 item = blockIdx.x * i64(blockDim.y) + threadIdx.y;
-  if (item >= a.items) return;
-  const STORAGE row(a, item);
-  if (VECTOR) return multiply(a, row, item, 0, 0);
-  const int step = blockDim.x / LANES * PACK;
-  const int start = blockIdx.y * step * REPEAT + threadIdx.x / LANES * PACK;
-  for (int first = start; first < a.width; first += gridDim.y * step * REPEAT)
-    multiply(a, row, item, first, step);
+  follow_previous_kernel();
+  __shared__ unsigned crowded[CROWD ? 256 : 1], crowded_count;
+  if (CROWD) {
+    if (threadIdx.x == 0 && threadIdx.y == 0) crowded_count = 0;
+    __syncthreads();
+  }
+  const int step = blockDim.x / LANES * PACK, tile = blockIdx.z * gridDim.y + blockIdx.y;
+  const Columns own{tile * step * REPEAT + int(threadIdx.x / LANES * PACK), step};
+  const unsigned item = blockIdx.x * blockDim.y + threadIdx.y;
+  if (item < unsigned(a.items)) {
+    Share share;
+    share.row.open(a, item);
+    if (!CROWD || share.row.count <= CROWD) {
+      share.add(a, own, threadIdx.x % LANES, LANES);
+      share.write(a, item, own);
+    } else if (threadIdx.x == 0) {
+      crowded[atomicAdd(&crowded_count, 1)] = item;
+    }
+  }
+  if (CROWD) {
+    __syncthreads();
+    for (unsigned i = 0; i < crowded_count; ++i) multiply_together(a, crowded[i], own);
+  }
 }
 
 struct GatherArguments : Call<VALUE, VALUE> {
@@ -172,9 +196,11 @@ struct GatherArguments : Call<VALUE, VALUE> {
 
 // Adds up the pieces of the rows that were split, in a fixed order: a warp for each result.
 extern "C" __global__ void gather(const GatherArguments a) {
+  follow_previous_kernel();
   const i64 result = thread_number() / 32, row = result / a.width, column = result % a.width;
   if (row >= a.count) return;
   SUM sum = {};
+#pragma unroll 4
   for (int slot = a.first_slots[row] + threadIdx.x % 32; slot < a.first_slots[row + 1]; slot += 32)
     sum = sum + a.partials[slot * a.width + column];
   sum = sum_over_lanes<32>(sum);
