@@ -34,7 +34,7 @@ def fact(value: Any) -> str:
     if isinstance(value, list):
         return f"{value[0]} ({', '.join(value[1:])})"
     if isinstance(value, dict):
-        fields = "".join(f", {name}: {kind}" for name, kind in value.get("fields", ()))
+        fields = "".join(f", {name}: {kind}" for name, kind, *_ in value.get("fields", ()))
         alignment = f", aligned to {value['align']}" if "align" in value else ""
         return f"{value['size']} bytes{alignment}{fields}"
     return "yes" if value is True else "none" if value is None else str(value)

@@ -118,10 +118,14 @@ def _type_facts(symbol: Symbol) -> dict[Facts, int]:
     found: dict[Facts, int] = {("unmeasured",): symbol.present & ~track.set}
     for versions, layout in track.values:
         if layout:
-            fields = layout.get("fields") or [("data", f"uint8_t[{layout['size']}]")]
-            facts = "struct", layout.get("align"), tuple(map(tuple, fields))
+            fields = layout.get("fields") or [["data", f"uint8_t[{layout['size']}]"]]
+            facts = "struct", layout.get("align"), _frozen(fields)
             found[facts] = found.get(facts, 0) | versions
     return found
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _stub(names: dict[str, tuple[Span, ...]]) -> dict[str, Any]:

@@ -59,12 +59,23 @@ def make_enum(name: str, members: Mapping[str, int], missing: Callable[[str], Ex
     return made
 
 
-def make_struct(name: str, fields: Sequence[tuple[str, Any]], align: int | None) -> Any:
-    """A struct class. ctypes ignores `_align_` before Python 3.13, so an empty array sets it."""
-    widest = (ctypes.c_longdouble,) if align is None or align > 8 else ()
-    padding = [("_alignment", kind * 0) for kind in widest]
-    attributes = {"_fields_": [*fields, *padding], "_align_": align or 1}
-    return type(name, (ctypes.Structure,), attributes)
+def make_struct(
+    name: str,
+    fields: Sequence[Sequence[Any]],
+    align: int | None,
+    ctype: Callable[[str], Any],
+    base: type = ctypes.Structure,
+) -> Any:
+    """A struct class. A field is a name and a type, with the fields of a type that has no name."""
+    members = []
+    for field, spelling, *inner in fields:
+        nested = ctypes.Union if spelling == "union" else ctypes.Structure
+        members.append(
+            (field, make_struct(field, inner[0], 1, ctype, nested) if inner else ctype(spelling))
+        )
+    if align is None or align > 8:  # `_align_` would do this, but only from Python 3.13 on.
+        members.append(("_alignment", ctypes.c_longdouble * 0))
+    return type(name, (base,), {"_fields_": members})
 
 
 def resolve(spelling: str, named: Callable[[str], Any]) -> Any:

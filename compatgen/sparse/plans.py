@@ -61,7 +61,7 @@ class Plan(Multiplier):
         """The kernel for each kind of product, the others' times, and what was ruled out."""
         matrix = self._forms[False].csr.matrix
         lines = [
-            f"{matrix.rows} x {matrix.columns} {self._element.name} matrix, {matrix.blocks} values, "
+            f"{matrix.rows} x {matrix.columns} {self._element.name} matrix, {matrix.nnz} values, "
             f"{self.nbytes / 2**20:.1f} MiB on {self._device.name}"
         ]
         for operands, tuned in list(self._tuned.items()):

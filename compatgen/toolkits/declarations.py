@@ -68,10 +68,22 @@ def _form(canonical: Type) -> str:
 def _layout(canonical: Type) -> dict[str, Any]:
     layout: dict[str, Any] = {"size": canonical.get_size(), "align": canonical.get_align()}
     if canonical.kind == TypeKind.RECORD:
-        layout["fields"] = [
-            [field.spelling, field.type.spelling] for field in canonical.get_fields()
-        ]
+        layout["fields"] = _fields(canonical)
     return layout
+
+
+def _fields(record: Type) -> list[list[Any]]:
+    """Each field's name and type; a struct or union that has no name brings its own fields."""
+    fields = []
+    for field in record.get_fields():
+        spelling = field.type.spelling
+        if field.type.get_declaration().is_anonymous():
+            fields.append(
+                [field.spelling, spelling.partition(" ")[0], _fields(field.type.get_canonical())]
+            )
+        else:
+            fields.append([field.spelling, spelling])
+    return fields
 
 
 def _prototype(spelling: str) -> list[str]:

@@ -104,8 +104,7 @@ class Api:
         if kind == "callback":
             return ctypes.CFUNCTYPE(*map(self.ctype, details[0]))
         if kind == "struct":
-            fields = [(field, self.ctype(spelling)) for field, spelling in details[1]]
-            return c_types.make_struct(name, fields, details[0])
+            return c_types.make_struct(name, details[1], details[0], self.ctype)
         if kind == "function":
             return self._function(name, details[0])
         if kind == "unmeasured":

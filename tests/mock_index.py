@@ -1,0 +1,68 @@
+"""A package index on loopback, with the faults that real ones have."""
+
+import hashlib
+import io
+import re
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class MockIndex(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/simple"
+        self.files, self.yanked, self.hashes = {}, set(), {}
+        self.ranges = True
+        self.faults = []  # for the next requests of a wheel: an HTTP status, or "short"
+        self.sent = 0
+        self.credentials = set()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def add(self, project, version, members, tag="py3-none-manylinux2014_x86_64"):
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for name, body in members.items():
+                archive.writestr(name, body)
+        name = f"{project.replace('-', '_')}-{version}-{tag}.whl"
+        self.files[name] = content.getvalue()
+        self.hashes[name] = hashlib.sha256(self.files[name]).hexdigest()
+        return name
+
+    def handle_error(self, request, client_address):
+        """A client that has read enough just hangs up."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        index, name = self.server, self.path.strip("/").rpartition("/")[2]
+        index.credentials.add(self.headers["Authorization"])
+        if name not in index.files:
+            links = "".join(
+                f'<a href="/files/{file}#sha256={digest}" '
+                f"{'data-yanked' * (file in index.yanked)}>{file}</a>"
+                for file, digest in index.hashes.items()
+                if file.startswith(name.replace("-", "_") + "-")
+            )
+            return self._send(200 if links else 404, links.encode(), {"Content-Type": "text/html"})
+        body, fault = index.files[name], index.faults.pop(0) if index.faults else None
+        if isinstance(fault, int):
+            return self._send(fault, b"", {})
+        wanted = index.ranges and re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "")
+        if not wanted:
+            return self._send(200, body, {}, fault)
+        start = int(wanted[1]) if wanted[1] else max(0, len(body) - int(wanted[2]))
+        part = body[start : int(wanted[2]) + 1 if wanted[1] and wanted[2] else None]
+        extent = f"bytes {start}-{start + len(part) - 1}/{len(body)}"
+        return self._send(206, part, {"Content-Range": extent}, fault)
+
+    def _send(self, status, body, headers, fault=None):
+        self.send_response(status)
+        for key, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(key, value)
+        self.end_headers()
+        self.server.sent += len(body)
+        self.wfile.write(body[: len(body) // 2] if fault else body)

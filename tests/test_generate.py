@@ -1,0 +1,54 @@
+import errno
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.compiling import GENERATED
+
+
+def test_the_committed_files_are_current(cli):
+    assert cli("generate", "-o", GENERATED, "--check").code == 0
+
+
+def test_only_what_differs_is_written(cli, tmp_path):
+    assert cli("generate", "-o", tmp_path, "--check").code == 1
+    assert not list(tmp_path.iterdir())
+    files = cli("generate", "-o", tmp_path, "--json").json["written"]
+    assert all("0BSD" in (tmp_path / name).read_text()[:200] for name in files)
+    header = tmp_path / "include/compatgen/cusparse.h"
+    header.write_text(header.read_text() + "edited")
+    times = {name: (tmp_path / name).stat().st_mtime_ns for name in files}
+    assert cli("generate", "-o", tmp_path, "--json").json["written"] == [
+        "include/compatgen/cusparse.h"
+    ]
+    assert sum((tmp_path / name).stat().st_mtime_ns != times[name] for name in files) == 1
+
+
+def test_other_peoples_files_are_never_touched(cli, refused, tmp_path):
+    (tmp_path / "compatgen.cmake").write_text("mine")
+    assert "not written by compatgen" in refused("generate", "-o", tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("compatgen.cmake", "mine")
+    ]
+    (tmp_path / "compatgen.cmake").rename(tmp_path / "mine.cmake")
+    assert cli("generate", "-o", tmp_path).code == 0
+    assert (tmp_path / "mine.cmake").read_text() == "mine"
+
+
+def test_a_full_disk_leaves_no_half_written_file(refused, tmp_path, monkeypatch):
+    def fill(path, content):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    assert "No space left on device; free some space" in refused("generate", "-o", tmp_path)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_the_bindings_need_the_standard_library_alone():
+    code = (
+        f"import sys; sys.path.insert(0, {str(GENERATED / 'python')!r})\n"
+        "from compatgen_bindings import cublas, cusparse, cusparselt\n"
+        "print(int(cusparse.for_version('11.3.0').CUSPARSE_SPMV_CSR_ALG2))"
+    )
+    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", code]) == b"3\n"

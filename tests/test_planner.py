@@ -1,0 +1,168 @@
+"""The planner's choices, with made-up times in place of a GPU."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from compatgen.sparse import GpuError, choices, planner, tuning
+from compatgen.sparse.arrays import Dense
+from compatgen.sparse.choices import Native, Vendor
+from compatgen.sparse.elements import ELEMENTS
+from compatgen.sparse.storage import Pieces, Unsuitable
+from compatgen_bindings import cusparse
+from tests.problems import problem
+
+
+def allowed(version, described, deterministic=False, forced=False):
+    every = choices.vendor_candidates(
+        described, cusparse.for_version(version), deterministic, forced
+    )
+    return [str(choice).removeprefix("CUSPARSE_") for choice, why in every.items() if not why]
+
+
+@pytest.mark.parametrize(
+    ("version", "described", "expected"),
+    [
+        ("11.3.0", problem(), ["SPMV_CSR_ALG1", "SPMV_CSR_ALG2"]),
+        ("11.3.0", problem(width=8), ["SPMM_CSR_ALG2", "SPMM_CSR_ALG1"]),
+        ("12.6.3", problem(width=8), ["SPMM_CSR_ALG2", "SPMM_CSR_ALG3", "SPMM_CSR_ALG1"]),
+        ("12.6.3", problem(width=8, alignment=4), []),
+        (
+            "12.7.2",
+            problem(width=8, alignment=4),
+            ["SPMM_CSR_ALG2", "SPMM_CSR_ALG3", "SPMM_CSR_ALG1"],
+        ),
+        ("12.6.2", problem("float16"), []),
+        ("12.6.3", problem("float16"), ["SPMV_CSR_ALG1", "SPMV_CSR_ALG2"]),
+        ("12.6.3", problem(width=1_048_561), []),
+        ("11.7.2", problem(rows=2, width=8), []),
+        ("12.9.8", problem(rows=1), ["SPMV_CSR_ALG1"]),
+    ],
+)
+def test_the_version_and_its_bugs_rule_algorithms_out(version, described, expected):
+    assert allowed(version, described) == expected
+
+
+def test_a_forced_library_falls_back_on_clean_copies():
+    assert (
+        allowed("11.7.2", problem(rows=2, width=8), forced=True)[0]
+        == "SPMV_CSR_ALG1 on copies of 1 columns"
+    )
+    assert allowed("12.6.3", problem(width=2**21), forced=True)[0].endswith("of 524288 columns")
+    assert allowed("12.6.3", problem(width=8), True, True) == [
+        "SPMV_CSR_ALG2 on copies of 1 columns"
+    ]
+
+
+PROBLEMS = st.builds(
+    problem,
+    st.sampled_from(list(ELEMENTS)),
+    st.integers(1, 10**7),
+    st.integers(1, 200),
+    st.integers(1, 10**6),
+    st.integers(1, 3000),
+)
+
+
+@given(PROBLEMS)
+def test_every_candidate_fits_a_block_and_its_operands(described):
+    first = choices.native_candidates(described, False)
+    for choice in (*first, *(n for c in first for n in choices.neighbours(described, c, False))):
+        assert choice.lanes * choice.groups <= 256
+        assert choice.lanes in (1, 2, 4, 8, 16, 32)
+        assert described.x.width % choice.pack == 0
+        assert choice.pack * described.element.size <= 16
+
+
+@given(PROBLEMS)
+def test_deterministic_candidates_all_add_in_one_order(described):
+    misaligned = described._replace(alignment=described.element.size)
+    first = [c for p in (described, misaligned) for c in choices.native_candidates(p, True)]
+    every = [*first, *(n for c in first for n in choices.neighbours(described, c, True))]
+    assert len({(choice.lanes, choice.split, choice.crowd) for choice in every}) == 1
+
+
+def test_uneven_rows_are_cut_and_even_ones_are_sliced():
+    assert {c.storage for c in choices.native_candidates(problem(), False)} == {
+        "csr",
+        "sliced",
+        "diagonal",
+    }
+    assert all(c.split or c.crowd for c in choices.native_candidates(problem(longest=9999), False))
+    by_columns = problem(width=8)._replace(x=Dense(100_000, 8, 1, 100_000))
+    assert {(c.pack, c.groups) for c in choices.native_candidates(by_columns, False)} == {(1, 1)}
+
+
+def compete(monkeypatch, time_of, seconds=100, backend="auto"):
+    monkeypatch.setattr(cusparse, "load", lambda: cusparse.for_version("12.6.3"))
+    contest = tuning.Contest(lambda choice: (choice,), lambda run, best: time_of(*run), seconds)
+    planner.compete(contest, problem(), planner.Settings(backend, False, seconds, None))
+    return contest
+
+
+def test_the_fastest_wins_and_its_neighbours_are_tried(monkeypatch):
+    wanted = Native("diagonal", unroll=8)
+    times = {wanted: 1, wanted._replace(unroll=4): 2}
+    assert compete(monkeypatch, lambda choice: times.get(choice, 3)).winner() == (wanted,)
+    assert (
+        compete(monkeypatch, lambda c: 1 if isinstance(c, Vendor) else 2).best.function
+        == "cusparseSpMV"
+    )
+
+
+def test_a_failure_drops_the_candidate_alone(monkeypatch):
+    def time_of(choice):
+        if isinstance(choice, Vendor):
+            raise MemoryError
+        if choice.storage != "csr":
+            raise Unsuitable("too much padding")
+        return 1
+
+    contest = compete(monkeypatch, time_of)
+    assert contest.best.storage == "csr"
+    assert {t.reason for t in contest.trials.values()} == {
+        None,
+        "out of device memory",
+        "too much padding",
+    }
+    with pytest.raises(MemoryError, match="no kernel"):
+        compete(monkeypatch, time_of, backend="cusparse").winner()
+    with pytest.raises(GpuError):
+        tuning.Contest(None, None, 0).winner()
+
+
+def test_the_time_budget_stops_after_the_first_that_works(monkeypatch):
+    trials = list(compete(monkeypatch, lambda choice: 1, seconds=-1).trials.values())
+    assert [trial.reason for trial in trials] == [None] + ["over the time budget"] * (
+        len(trials) - 1
+    )
+
+
+@given(st.lists(st.integers(0, 70), min_size=1, max_size=30), st.integers(1, 32))
+def test_pieces_cover_each_row_once(lengths, most):
+    offsets = np.cumsum([0, *lengths], dtype=np.int32)
+    pieces = Pieces.of(offsets, most)
+    row_of_slot = np.repeat(pieces.cut_rows, np.diff(pieces.first_slots))
+    covered = {row: [] for row in range(len(lengths))}
+    for start, stop, target in zip(*pieces[:3], strict=True):
+        assert stop - start <= most
+        covered[target if target >= 0 else row_of_slot[~target]].extend(range(start, stop))
+    assert [sorted(c) for c in covered.values()] == [
+        list(range(a, b)) for a, b in itertools.pairwise(offsets)
+    ]
+
+
+@pytest.mark.parametrize("call", ["plan(A)", "spmv(A, A.data)", "spmm(A, A.toarray())"])
+def test_with_no_gpu_the_error_says_so(call):
+    code = f"from compatgen.sparse import *; import scipy.sparse as s; A = s.eye(3).tocsr(); {call}"
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=hidden, check=False
+    )
+    assert "NoGpuError: no GPU" in done.stderr
