@@ -24,9 +24,14 @@ def add_versions(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{flag}", metavar="VERSION", help=description)
 
 
+def versions(args: Namespace) -> dict[str, str]:
+    """The version flags that were given."""
+    return {flag: getattr(args, flag) for flag in _VERSION_FLAGS if getattr(args, flag) is not None}
+
+
 def selection(args: Namespace) -> Selection:
     """What the version flags select."""
-    return select(Dataset(), **{flag: getattr(args, flag) for flag in _VERSION_FLAGS})
+    return select(Dataset(), **versions(args))
 
 
 def add_libraries(parser: ArgumentParser) -> None:

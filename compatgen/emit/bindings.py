@@ -82,6 +82,8 @@ def _spans(symbol: Symbol) -> tuple[Span, ...]:
     for facts, versions in _facts(symbol).items():
         decided |= _whole(library, versions)
         spans += [(since, until, facts) for since, until in _ranges(library, versions)]
+    spans += [(*ends, ("unmeasured",)) for ends in _ranges(library, symbol.present & ~decided)]
+    decided |= _whole(library, symbol.present)
     spans += [(*ends, None) for ends in _ranges(library, library.everything & ~decided)]
     return tuple(sorted(spans, key=lambda span: numbers(span[0])))
 

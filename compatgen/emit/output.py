@@ -7,7 +7,7 @@ from typing import NamedTuple
 from compatgen.dataset.selection import Selection
 from compatgen.emit import render
 from compatgen.errors import CompatgenError
-from compatgen.files import holds, write_if_changed
+from compatgen.files import MARK, holds, write_if_changed
 
 
 class Generated(NamedTuple):
@@ -41,4 +41,4 @@ def _is_ours(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return render.MARK.encode() in file.readline(200)
+        return MARK.encode() in file.readline(200)

@@ -1,0 +1,1 @@
+"""Users' sources and build logs against the dataset."""

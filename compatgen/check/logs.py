@@ -1,0 +1,192 @@
+"""`explain`: the version errors in a build or run log."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from compatgen.dataset import Dataset, guards, labels, masks
+from compatgen.dataset.symbol import Symbol
+
+MAX_LINE = 10_000
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_Q = r"[^\w\s]{0,3}"  # any quotation mark, or none
+_NAME = rf"{_Q}(?:::|__imp_)?(\w+){_Q}"
+_MISSING = (
+    rf"{_NAME} (?:was not declared|has not been declared|undeclared|does not name a type|is undefined)",
+    rf"(?:undeclared (?:identifier|function)|unknown type name|implicit declaration of function) {_NAME}",
+    rf"{_NAME} ?: (?:undeclared identifier|identifier not found)",
+    rf"(?:syntax error: identifier|has no attribute|cannot import name|no member named) {_NAME}",
+    rf"no arguments to {_NAME} that depend",
+)
+_UNLINKED = (
+    rf"(?:undefined reference to|undefined symbol:?|unresolved external symbol) {_NAME}",
+    rf"function {_NAME} not found",
+)
+_ARGUMENTS = (
+    rf"too (?:few|many) arguments to function [^(]*?{_NAME}(?:\(|;|$)",
+    rf"no matching function for call to {_NAME}",
+    rf"{_NAME}: function does not take",
+)
+_REDEFINED = (
+    rf"(?:redefinition of|redeclaration of(?: enumerator)?|conflicting types for|static declaration of) [^(]*?{_NAME}(?:\(|;|$| follows)",
+)
+_DEPRECATED = (
+    rf"(\w+)(?:\([^()]*\))?{_Q}(?: \(declared at [^)]*\))? (?:is|was declared) deprecated",
+)
+
+
+class Explanation(NamedTuple):
+    """One error: what it means, and what to do. `line` is where the log first shows it."""
+
+    symbol: str
+    message: str
+    line: int
+
+
+def explain(lines: Iterable[str], data: Dataset | None = None) -> list[Explanation]:
+    """Explain each version error once. Only a line's first MAX_LINE characters are read."""
+    data = data or Dataset()
+    found: dict[tuple[str, str], Explanation] = {}
+    seen = set()
+    for number, line in enumerate(lines, 1):
+        line = _COLOUR.sub("", line[:MAX_LINE]).strip()
+        if re.search(r"cusparse|cublas|cuda|jitlink|info_t", line.lower()) and line not in seen:
+            seen.add(line)
+            for symbol, message in (
+                *_names(data, line),
+                *_libraries(data, line),
+                *_values(data, line),
+            ):
+                found.setdefault((symbol, message), Explanation(symbol, message, number))
+    return list(found.values())
+
+
+def _names(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
+    kinds: list[tuple[Iterable[str], Callable[[Dataset, Symbol], str]]] = [
+        (_MISSING, _missing),
+        (_UNLINKED, _unlinked),
+        (_ARGUMENTS, _arguments),
+        (_REDEFINED, _redefined),
+        (_DEPRECATED, _deprecated),
+    ]
+    for patterns, describe in kinds:
+        for name in (
+            name for pattern in patterns for name in re.findall(rf"(?<!\w){pattern}", line)
+        ):
+            if symbol := data.symbol(name):
+                yield name, describe(data, symbol)
+
+
+def _holders(data: Dataset, symbol: Symbol) -> str:
+    return f"{symbol.name} is in {labels.of_both(data, symbol.library, symbol.present, open_ended=True)}."
+
+
+def _replacement(data: Dataset, symbol: Symbol) -> str:
+    new, *old = data.spellings(symbol)
+    if old:
+        other = (
+            f"Before that it is {old[0].name}" if new is symbol else f"It was renamed {new.name}"
+        )
+        return f"{other}; with <compatgen/{symbol.header}>, both spellings compile."
+    if symbol.name in data.stand_ins:
+        return "The compat header supplies a stand-in where it is missing."
+    if successor := data.successor(symbol):
+        return f"Port to {successor}, which is not a rename."
+    return f"Use such a release, or guard it with `#if {guards.guard(symbol).expression}`."
+
+
+def _missing(data: Dataset, symbol: Symbol) -> str:
+    conditions = [c for _, c in symbol.track("condition").values[-1:] if c]
+    needs = f" It is declared only if {conditions[0]}." if conditions else ""
+    if not symbol.absent:
+        return f"No known version lacks {symbol.name}: include <{symbol.header}> or what includes it.{needs}"
+    return f"{_holders(data, symbol)}{needs} {_replacement(data, symbol)}"
+
+
+def _unlinked(data: Dataset, symbol: Symbol) -> str:
+    library = symbol.library
+    if hidden := symbol.track("unexported").set:
+        return f"{symbol.name} is declared but not exported in {labels.of_both(data, library, hidden)}. Call another function there."
+    cause = f"The {library.title} that was linked or loaded is another version than the header, or is not linked at all."
+    return f"{_holders(data, symbol)} {cause}" + (
+        f" {_replacement(data, symbol)}" if symbol.absent else ""
+    )
+
+
+def _arguments(data: Dataset, symbol: Symbol) -> str:
+    counts: dict[int, int] = {}
+    for versions, prototype in symbol.track("prototype").values:
+        if prototype:
+            counts[len(prototype) - 1] = counts.get(len(prototype) - 1, 0) | versions
+    each = "; ".join(
+        f"{n} arguments in {labels.of_both(data, symbol.library, v)}" for n, v in counts.items()
+    )
+    return f"{symbol.name} takes {each or 'arguments that the data does not know'}. `compatgen query {symbol.name}` prints each prototype."
+
+
+def _redefined(data: Dataset, symbol: Symbol) -> str:
+    guard = guards.expression(symbol.library, symbol.absent)
+    remedy = (
+        f"Keep your own definition under `#if {guard}`." if symbol.absent else "Rename your own."
+    )
+    return f"{_holders(data, symbol)} {remedy}"
+
+
+def _deprecated(data: Dataset, symbol: Symbol) -> str:
+    if symbol.present >> masks.last(symbol.library.everything):
+        return f"{symbol.name} is deprecated, but the newest known {symbol.library.title} still has it. Plan to port away from it."
+    return f"{_holders(data, symbol)} {_replacement(data, symbol)}"
+
+
+def _libraries(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
+    for name, major, minor in re.findall(r"\b(__nvJitLink\w+?_(\d+)_(\d+))\b", line):
+        yield (
+            name,
+            (
+                f"This library is from CUDA {major}.{minor} and needs an nvJitLink at least that new, but an older "
+                f"libnvJitLink.so.{major} was found first. Upgrade nvJitLink, or take the older toolkit off LD_LIBRARY_PATH."
+            ),
+        )
+    if not re.search(r"(?i)cannot open|not found|could not|failed|no such file|unable to", line):
+        return
+    for name, *groups in re.findall(
+        r"\b(lib(\w+)\.so\.(\d+)[.\d]*(?<!\.)|([a-zA-Z]+)64_(\d+)\.dll)(?!: (?:undefined|version))",
+        line,
+    ):
+        binary, major = filter(None, groups)
+        for library in (e for e in data.libraries if binary in (*e.spec.binaries, e.key)):
+            versions = masks.union(b for v, b in library.by_triple.items() if str(v[0]) == major)
+            if versions and not re.search(rf"(?:needed|required) by \S*{re.escape(name)}", line):
+                yield (
+                    name,
+                    (
+                        f"{name} belongs to {labels.of_both(data, library, versions)}, and another major cannot stand in. "
+                        "Install such a version and put it on the loader's path, or build against the one that you have."
+                    ),
+                )
+
+
+def _values(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
+    for name, value in re.findall(r"UNKNOWN=\((\w+)\) ?(-?\d{1,10})", line):
+        if enum := data.symbol(name):
+            library = enum.library
+            meanings = [
+                f"{member.name} in {labels.of_both(data, library, versions, open_ended=True)}"
+                for member in library
+                if member.kind == "enumerator" and member.track("enum").where(name)
+                if (versions := member.track("value").where(int(value)))
+            ]
+            if not meanings:
+                yield (
+                    name,
+                    f"No known version of {name} has the value {value}. Check that the argument is set, and of this type.",
+                )
+            else:
+                yield (
+                    name,
+                    (
+                        f"The {library.title} that loaded does not know the value {value} of {name}, which is {'; '.join(meanings)}. "
+                        "The header and the library are likely of different versions: build against the one that you run."
+                    ),
+                )

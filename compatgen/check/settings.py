@@ -1,0 +1,111 @@
+"""A project's settings, and the range that it is checked against."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from compatgen.check.findings import RULES
+from compatgen.dataset import Dataset, Selection, select
+from compatgen.dataset.records import dotted, numbers
+from compatgen.errors import CompatgenError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+OLDEST_DEFAULT = (11, 0)
+_VERSIONS = ("cuda", "cusparse", "cublas", "cusparselt")
+_LISTS = ("exclude", "ignore", "define", "undefine", "include-dirs")
+
+
+class Settings(NamedTuple):
+    """`root` is the project's top folder; `file` is where the rest came from, if anywhere."""
+
+    root: Path
+    file: Path | None
+    versions: dict[str, str]
+    lists: dict[str, list[str]]
+
+    def selection(self, data: Dataset, asked: dict[str, str]) -> tuple[Selection, str]:
+        """The range, and where it came from. A cuSPARSELt version alone sets no toolkit range."""
+        apart = {
+            k: v
+            for k, v in (self.versions | asked).items()
+            if k != "cuda" and not data.spec(k).in_toolkit
+        }
+        for versions, origin in ((asked, "the command line"), (self.versions, str(self.file))):
+            if versions.keys() - apart.keys():
+                try:
+                    return select(data, **versions | apart), origin
+                except CompatgenError as error:
+                    raise (
+                        error if versions is asked else CompatgenError(f"{origin}: {error}")
+                    ) from None
+        least = _cmake_minimum(self.root / "CMakeLists.txt")
+        origin = "find_package(CUDAToolkit) in CMakeLists.txt" if least else "the default"
+        return select(data, f">={dotted(max(least or (), OLDEST_DEFAULT))}", **apart), origin
+
+
+def find(start: Path) -> Settings:
+    """The nearest settings at or above a path, up to the top of its repository."""
+    start = Path(os.path.abspath(start))
+    folders = [start, *start.parents] if start.is_dir() else list(start.parents)
+    top = next((folder for folder in folders if (folder / ".git").exists()), None)
+    folders = folders[: folders.index(top) + 1] if top else folders
+    for folder in folders:
+        for name in ("compatgen.toml", "pyproject.toml"):
+            if (table := _table(folder / name)) is not None:
+                return _validated(folder / name, table)
+    with_cmake = [folder for folder in folders if (folder / "CMakeLists.txt").is_file()]
+    return Settings(
+        top or next(reversed(with_cmake), folders[0]), None, {}, {key: [] for key in _LISTS}
+    )
+
+
+def _table(path: Path) -> dict[str, Any] | None:
+    if not path.is_file() or (
+        path.name == "pyproject.toml" and b"compatgen" not in path.read_bytes()
+    ):
+        return None
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig"), parse_float=str)  # 12.10 is not 12.1
+    except ValueError as error:
+        raise CompatgenError(f"{path} is not valid TOML in UTF-8: {error}; mend it") from None
+    table: dict[str, Any] | None = document.get("tool", {}).get("compatgen")
+    return document if table is None and path.name == "compatgen.toml" else table
+
+
+def _validated(path: Path, table: dict[str, Any]) -> Settings:
+    versions: dict[str, str] = {}
+    lists: dict[str, list[str]] = {key: [] for key in _LISTS}
+    for written, value in table.items():
+        key, items = (
+            written.lower().replace("_", "-"),
+            value if isinstance(value, list) else [value],
+        )
+        if key not in (*_VERSIONS, *_LISTS):
+            raise CompatgenError(
+                f"{path} has no setting {written!r}; use {', '.join(_VERSIONS + _LISTS)}"
+            )
+        if not all(type(item) in (str, int) for item in items):
+            raise CompatgenError(f"{path}: {written} must be text, or a list of texts; quote it")
+        if key in _VERSIONS:
+            versions[key] = ",".join(map(str, items))
+        else:
+            lists[key] = list(map(str, items))
+    for rule in sorted(set(lists["ignore"]) - RULES.keys()):
+        raise CompatgenError(f"{path}: there is no rule {rule!r}; use {', '.join(RULES)}")
+    return Settings(path.parent, path, versions, lists)
+
+
+def _cmake_minimum(path: Path) -> tuple[int, ...] | None:
+    if not path.is_file():
+        return None
+    text = re.sub(r"#\[(=*)\[.*?\]\1\]|#[^\n]*", "", path.read_text("latin-1"), flags=re.DOTALL)
+    for name, value in re.findall(r'(?i)\bset\s*\(\s*(\w+)\s+"?([0-9.]+)"?[\s)]', text):
+        text = text.replace(f"${{{name}}}", value)
+    found = re.findall(r'(?i)\bfind_package\s*\(\s*"?CUDAToolkit"?\s+"?([0-9]+(?:\.[0-9]+)?)', text)
+    return min(map(numbers, found), default=None)
