@@ -33,12 +33,12 @@ def toolkit(data):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsysbinary):
     """Run a command in this process."""
 
     def run(*arguments):
         code = main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
+        out, err = (stream.decode(errors="replace") for stream in capsysbinary.readouterr())
         document = json.loads(out) if "--json" in arguments and code != 2 else None
         return SimpleNamespace(code=code, out=out, err=err, json=document)
 

@@ -11,7 +11,8 @@ import re
 import pytest
 
 from compatgen.dataset import Dataset
-from compatgen_bindings import MissingNameError, cublas
+from compatgen.dataset.records import triple
+from compatgen_bindings import cublas
 from tests.compiling import assert_compiles
 
 EXPERIMENTAL = "-DCUSPARSE_ENABLE_EXPERIMENTAL_API"
@@ -142,22 +143,31 @@ def test_compatgen_has_is_the_compilers(case, data, flags):
         and library.versions[position].macro < 900
     ):
         pytest.skip("the vendor's header is not C")
+    macro = library.versions[position].macro
     lines = [f"#undef {name}" for rename in data.renames for name in (rename.old, rename.new)]
     for number, symbol in enumerate(symbols):
         there, missing = is_there(symbol, number), is_not_there(symbol.name)
+        if (
+            library.key == "cudart"
+            and library.by_macro[macro] & symbol.absent
+            and symbol.present >> position & 1
+        ):
+            missing = ""  # No macro tells the runtime's updates apart, so such a name gives 0.
         lines.append(f"#if COMPATGEN_HAS({symbol.name})\n{there}\n#else\n{missing}\n#endif")
     judge(lines, "-w", "-DCOMPATGEN_NO_STAND_INS", *flags, compat=True)
 
 
 def test_the_bindings_are_the_compilers(case, key, version):
     library, position, symbols, judge = case
+    # A loaded library reports no build number, so the bindings hold what its builds agree on.
+    builds = library.by_triple[triple(version)]
     if library.spec.binaries:
         api = importlib.import_module(f"compatgen_bindings.{key}").for_version(version)
-        assert [s.name for s in symbols if api.has(s.name) != s.present >> position & 1] == []
+        assert [s.name for s in symbols if api.has(s.name) == bool(builds & ~s.present)] == []
     else:  # The other bindings borrow the runtime's enums.
         api = cublas.for_version("12.4.5")
     lines = ["#include <stddef.h>"]
-    for symbol in (s for s in symbols if s.present >> position & 1):
+    for symbol in (s for s in symbols if not builds & ~s.present):
         name = symbol.name
         if symbol.kind == "function":
             for spelling in symbol.track("prototype").at(position):
@@ -170,9 +180,6 @@ def test_the_bindings_are_the_compilers(case, key, version):
             for field, _ in getattr(made, "_fields_", ()):
                 if not field.startswith("_"):
                     lines.append(equal(f"offsetof({name}, {field})", getattr(made, field).offset))
-        elif symbol.ever("value"):
-            try:
-                lines.append(equal(name, int(getattr(api, name))))
-            except MissingNameError:
-                assert name in library.version_macros  # A loaded library reports no build number.
+        elif symbol.track("value").common(builds) is not None:
+            lines.append(equal(name, int(getattr(api, name))))
     judge(dict.fromkeys(lines), "-w", EXPERIMENTAL)

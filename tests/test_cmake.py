@@ -127,3 +127,14 @@ def test_static_libraries_in_nvhpcs_layout(cmake, need, tmp_path):
     assert f"cuSPARSE 12.3.1 ({math}/lib64/libcusparse_static.a)" in out
     cmake()
     assert cmake.products() == ""
+
+
+def test_compatgen_check_is_a_build_step(cmake):
+    lines = "project(p NONE)", "find_package(compatgen)", 'compatgen_check(ALL CUDA "${RANGE}")'
+    header = "cmake_minimum_required(VERSION 3.18)"
+    (cmake.source / "CMakeLists.txt").write_text("\n".join((header, *lines)))
+    (cmake.source / "old.c").write_text("int a = CUSPARSE_MV_ALG_DEFAULT;")
+    cmake(*PACKAGE, "-DRANGE=>=11,<12")
+    assert "builds on: 11.0.1 to 11.8.0" in cmake()
+    cmake("-DRANGE=>=11")
+    assert "old.c:1:9: error[missing-symbol]" in cmake(succeeds=False)

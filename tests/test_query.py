@@ -82,14 +82,17 @@ def test_a_range_over_a_rename_shows_both_sides(cli):
 
 def test_no_guard_admits_a_version_that_may_lack_the_name(data):
     for library in data.libraries:
-        macro = library.version_macros[0]
+        macro, build = library.version_macros[0], f"{library.spec.version_parts}_BUILD"
         for expression, symbol in {guards.guard(s).expression: s for s in library}.items():
             python = (
                 re.sub(r"!?defined\(\w+\)", "1", expression)
                 .replace("&&", "and")
                 .replace("||", "or")
             )
-            holds = [bool(eval(python, {macro: v.macro or 0})) for v in library.versions]
+            holds = [
+                bool(eval(python, {macro: v.macro or 0, build: int(v.version.split(".")[-1])}))
+                for v in library.versions
+            ]
             admitted = sum(held << position for position, held in enumerate(holds))
             assert not admitted & ~symbol.present, symbol
             assert guards.guard(symbol).exact == (admitted == symbol.present | symbol.unknown)

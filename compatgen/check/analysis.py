@@ -55,7 +55,9 @@ class Analysis:
                             reporter.doubt(source, offset, None, 0, "a name is made by pasting")
                     if source.errors:
                         self.refused |= logic.always(
-                            logic.both(preprocessor.floor(source), preprocessor.reach(source))
+                            logic.both(
+                                preprocessor.floor(source), preprocessor.reach(source, False)
+                            )
                         )
             except (TooComplexError, RecursionError) as error:
                 cause = error if isinstance(error, TooComplexError) else "it is nested too deeply"

@@ -77,7 +77,10 @@ class CollisionRules:
             live, self._included(source, symbol.header, after, len(source.code))
         )
         if failing := logic.certain(logic.without(live, harmless)):
-            message = f"{symbol.name} is defined here, and also by {self._reporter.where(library, failing)}"
+            message = (
+                f"{symbol.name} is defined here, and also by "
+                f"{self._reporter.where(library, failing)}"
+            )
             guard = guards.expression(library, symbol.absent)
             advice = (
                 f"define it only under:  #if {guard}" if symbol.absent else "give it another name"

@@ -8,6 +8,7 @@ from compatgen.check.expressions import ARITHMETIC, COMPARISONS, Node
 from compatgen.check.logic import Condition, Logic, Switch
 
 _LOOKS_LIKE_A_VERSION = 1000
+_MOST_SWITCHES = 3
 
 
 class Open(NamedTuple):
@@ -82,12 +83,18 @@ class Evaluator:
         if kind not in ARITHMETIC:
             return self._as_values(self.truth(tree), logic.true)
         left, right = self._values(tree[1]), self._values(tree[2])
+        # A version has many values, and a switch for each against an open number would be too many.
+        whole = Open(str(tree), True) if len(left) * len(right) > _MOST_SWITCHES else None
         return self._merged(
             result
             for a, a_holds in left.items()
             for b, b_holds in right.items()
             if (both := logic.both(a_holds, b_holds))
-            for result in self._apply(kind, a, b, both).items()
+            for result in (
+                {whole: both}
+                if whole and Open in (type(a), type(b))
+                else self._apply(kind, a, b, both)
+            ).items()
         )
 
     def _apply(self, sign: str, a: int | Open, b: int | Open, where: Condition) -> Values:

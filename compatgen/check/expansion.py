@@ -1,6 +1,6 @@
 """Expand the macros in an `#if`. A macro with several definitions gives several results."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from compatgen.check import expressions

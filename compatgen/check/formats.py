@@ -16,7 +16,8 @@ def text(report: Report, verbose: bool) -> Iterator[str]:
         yield f"{each.path}:{each.line}:{each.column}: {each.severity}[{each.rule}] {each.message}"
         yield from (f"  {line}" for line in each.advice)
     for doubt in report.cannot_tell if verbose else ():
-        yield f"{doubt.path}:{doubt.line}: cannot tell{f' of {doubt.symbol}' if doubt.symbol else ''}: {doubt.why}"
+        subject = f" of {doubt.symbol}" if doubt.symbol else ""
+        yield f"{doubt.path}:{doubt.line}: cannot tell{subject}: {doubt.why}"
     yield from summary(report)
 
 

@@ -23,11 +23,8 @@ class GuardRules:
     def check(self, source: Source, block: Block) -> None:
         """Report what is wrong with a directive that some CUDA build reads."""
         preprocessor, worlds = self._preprocessor, self._worlds
-        words = expressions.TOKEN.findall(block.expression)
-        if not any(
-            w in worlds.symbols or worlds.is_version(w) or w in preprocessor.project.macros
-            for w in words
-        ):
+        dependence = preprocessor.dependence
+        if not any(w in worlds.symbols or w in dependence.known for w in dependence.words[block]):
             return
         test = preprocessor.test(source, block, True)
         tested = [n[1] for tree in test.trees for n in expressions.walk(tree) if n[0] == "defined"]
@@ -49,7 +46,10 @@ class GuardRules:
             and not self._logic.possible(test.holds)
             and self._is_about_known_releases(test)
         ):
-            message = f"this condition on {' and '.join(sorted(test.versions))} holds for no known release"
+            message = (
+                f"this condition on {' and '.join(sorted(test.versions))} holds for no "
+                "known release"
+            )
             found.append(
                 (
                     "never-true",
@@ -82,7 +82,10 @@ class GuardRules:
             ):
                 newest = library.versions[-1]
                 example = ".".join(newest.version.split(".")[: 3 if library.spec.includes else 2])
-                advice = f"{library.title} {example} is {newest.macro}; `compatgen releases` lists the rest"
+                advice = (
+                    f"{library.title} {example} is {newest.macro}; `compatgen releases` lists "
+                    "the rest"
+                )
                 yield (
                     "wrong-encoding",
                     macro,
@@ -117,7 +120,10 @@ class GuardRules:
                         and not is_bounded
                         and (other, number) != (">=", "0")
                     ):
-                        message = f"{major} and {minor} are compared one by one, which goes wrong at the next major"
+                        message = (
+                            f"{major} and {minor} are compared one by one, which goes wrong at "
+                            "the next major"
+                        )
                         yield "version-parts", major, message, "compare one number that holds both"
 
     def _not_macros(
@@ -135,12 +141,18 @@ class GuardRules:
             )
             if symbol.kind != "macro" and not is_ours and symbol.name not in preprocessor.pins:
                 article = "an" if symbol.kind == "enumerator" else "a"
-                message = f"{symbol.name} is {article} {symbol.kind}, so the preprocessor never finds it defined"
+                message = (
+                    f"{symbol.name} is {article} {symbol.kind}, so the preprocessor never finds "
+                    "it defined"
+                )
                 yield (
                     "not-a-macro",
                     symbol.name,
                     message,
-                    f"write #if COMPATGEN_HAS({symbol.name}), or see `compatgen query {symbol.name}`",
+                    (
+                        f"write #if COMPATGEN_HAS({symbol.name}), or see `compatgen query "
+                        f"{symbol.name}`"
+                    ),
                 )
 
     def _undefined(

@@ -144,7 +144,8 @@ def _files(paths: Sequence[str | os.PathLike[str]], found: settings.Settings) ->
             shown.setdefault(whole, os.fspath(path))
     if not shown and all(map(os.path.isdir, paths)):
         raise CompatgenError(
-            f"found no C, C++ or CUDA file in {', '.join(map(str, paths))}; check the path, .gitignore and `exclude`"
+            f"found no C, C++ or CUDA file in {', '.join(map(str, paths))}; check the path, "
+            ".gitignore and `exclude`"
         )
     return shown
 

@@ -94,7 +94,7 @@ class Logic:
         return self._results[key]
 
     def sure_part(self, condition: Condition) -> Condition:
-        """The condition with its switches turned whichever way makes it hold, but the unsure ones."""
+        """The condition with each sure switch turned whichever way makes it hold."""
         return self._fold(condition, self._any_sure)
 
     def _any(self, branch: Branch, off: Condition, on: Condition) -> Condition:

@@ -13,8 +13,14 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _Q = r"[^\w\s]{0,3}"  # any quotation mark, or none
 _NAME = rf"{_Q}(?:::|__imp_)?(\w+){_Q}"
 _MISSING = (
-    rf"{_NAME} (?:was not declared|has not been declared|undeclared|does not name a type|is undefined)",
-    rf"(?:undeclared (?:identifier|function)|unknown type name|implicit declaration of function) {_NAME}",
+    (
+        rf"{_NAME} (?:was not declared|has not been declared|undeclared|does not name a type|is "
+        r"undefined)"
+    ),
+    (
+        r"(?:undeclared (?:identifier|function)|unknown type name|implicit declaration of "
+        rf"function) {_NAME}"
+    ),
     rf"{_NAME} ?: (?:undeclared identifier|identifier not found)",
     rf"(?:syntax error: identifier|has no attribute|cannot import name|no member named) {_NAME}",
     rf"no arguments to {_NAME} that depend",
@@ -29,7 +35,11 @@ _ARGUMENTS = (
     rf"{_NAME}: function does not take",
 )
 _REDEFINED = (
-    rf"(?:redefinition of|redeclaration of(?: enumerator)?|conflicting types for|static declaration of) [^(]*?{_NAME}(?:\(|;|$| follows)",
+    (
+        r"(?:redefinition of|redeclaration of(?: enumerator)?|conflicting types for|static "
+        rf"declaration of) [^(]*?{_NAME}(?:\(|;|$| follows)"
+    ),
+    r"(\w+)\([^()]*\). was declared .extern. and later .static.",
 )
 _DEPRECATED = (
     rf"(\w+)(?:\([^()]*\))?{_Q}(?: \(declared at [^)]*\))? (?:is|was declared) deprecated",
@@ -50,7 +60,7 @@ def explain(lines: Iterable[str], data: Dataset | None = None) -> list[Explanati
     found: dict[tuple[str, str], Explanation] = {}
     seen = set()
     for number, line in enumerate(lines, 1):
-        line = _COLOUR.sub("", line[:MAX_LINE]).strip()
+        line = " ".join(_COLOUR.sub("", line[:MAX_LINE]).split())
         if re.search(r"cusparse|cublas|cuda|jitlink|info_t", line.lower()) and line not in seen:
             seen.add(line)
             for symbol, message in (
@@ -79,7 +89,10 @@ def _names(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
 
 
 def _holders(data: Dataset, symbol: Symbol) -> str:
-    return f"{symbol.name} is in {labels.of_both(data, symbol.library, symbol.present, open_ended=True)}."
+    return (
+        f"{symbol.name} is in "
+        f"{labels.of_both(data, symbol.library, symbol.present, open_ended=True)}."
+    )
 
 
 def _replacement(data: Dataset, symbol: Symbol) -> str:
@@ -100,15 +113,24 @@ def _missing(data: Dataset, symbol: Symbol) -> str:
     conditions = [c for _, c in symbol.track("condition").values[-1:] if c]
     needs = f" It is declared only if {conditions[0]}." if conditions else ""
     if not symbol.absent:
-        return f"No known version lacks {symbol.name}: include <{symbol.header}> or what includes it.{needs}"
+        return (
+            f"No known version lacks {symbol.name}: include <{symbol.header}> or what includes "
+            f"it.{needs}"
+        )
     return f"{_holders(data, symbol)}{needs} {_replacement(data, symbol)}"
 
 
 def _unlinked(data: Dataset, symbol: Symbol) -> str:
     library = symbol.library
     if hidden := symbol.track("unexported").set:
-        return f"{symbol.name} is declared but not exported in {labels.of_both(data, library, hidden)}. Call another function there."
-    cause = f"The {library.title} that was linked or loaded is another version than the header, or is not linked at all."
+        return (
+            f"{symbol.name} is declared but not exported in "
+            f"{labels.of_both(data, library, hidden)}. Call another function there."
+        )
+    cause = (
+        f"The {library.title} that was linked or loaded is another version than the header, or is "
+        "not linked at all."
+    )
     return f"{_holders(data, symbol)} {cause}" + (
         f" {_replacement(data, symbol)}" if symbol.absent else ""
     )
@@ -122,7 +144,10 @@ def _arguments(data: Dataset, symbol: Symbol) -> str:
     each = "; ".join(
         f"{n} arguments in {labels.of_both(data, symbol.library, v)}" for n, v in counts.items()
     )
-    return f"{symbol.name} takes {each or 'arguments that the data does not know'}. `compatgen query {symbol.name}` prints each prototype."
+    return (
+        f"{symbol.name} takes {each or 'arguments that the data does not know'}. `compatgen query "
+        f"{symbol.name}` prints each prototype."
+    )
 
 
 def _redefined(data: Dataset, symbol: Symbol) -> str:
@@ -135,7 +160,10 @@ def _redefined(data: Dataset, symbol: Symbol) -> str:
 
 def _deprecated(data: Dataset, symbol: Symbol) -> str:
     if symbol.present >> masks.last(symbol.library.everything):
-        return f"{symbol.name} is deprecated, but the newest known {symbol.library.title} still has it. Plan to port away from it."
+        return (
+            f"{symbol.name} is deprecated, but the newest known {symbol.library.title} still has "
+            "it. Plan to port away from it."
+        )
     return f"{_holders(data, symbol)} {_replacement(data, symbol)}"
 
 
@@ -144,8 +172,10 @@ def _libraries(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
         yield (
             name,
             (
-                f"This library is from CUDA {major}.{minor} and needs an nvJitLink at least that new, but an older "
-                f"libnvJitLink.so.{major} was found first. Upgrade nvJitLink, or take the older toolkit off LD_LIBRARY_PATH."
+                f"This library is from CUDA {major}.{minor} and needs an nvJitLink at least "
+                "that new, but an older "
+                f"libnvJitLink.so.{major} was found first. Upgrade nvJitLink, or take the "
+                "older toolkit off LD_LIBRARY_PATH."
             ),
         )
     if not re.search(r"(?i)cannot open|not found|could not|failed|no such file|unable to", line):
@@ -161,8 +191,10 @@ def _libraries(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
                 yield (
                     name,
                     (
-                        f"{name} belongs to {labels.of_both(data, library, versions)}, and another major cannot stand in. "
-                        "Install such a version and put it on the loader's path, or build against the one that you have."
+                        f"{name} belongs to {labels.of_both(data, library, versions)}, and "
+                        "another major cannot stand in. "
+                        "Install such a version and put it on the loader's path, or build "
+                        "against the one that you have."
                     ),
                 )
 
@@ -180,13 +212,18 @@ def _values(data: Dataset, line: str) -> Iterator[tuple[str, str]]:
             if not meanings:
                 yield (
                     name,
-                    f"No known version of {name} has the value {value}. Check that the argument is set, and of this type.",
+                    (
+                        f"No known version of {name} has the value {value}. Check that the "
+                        "argument is set, and of this type."
+                    ),
                 )
             else:
                 yield (
                     name,
                     (
-                        f"The {library.title} that loaded does not know the value {value} of {name}, which is {'; '.join(meanings)}. "
-                        "The header and the library are likely of different versions: build against the one that you run."
+                        f"The {library.title} that loaded does not know the value {value} of "
+                        f"{name}, which is {'; '.join(meanings)}. "
+                        "The header and the library are likely of different versions: build "
+                        "against the one that you run."
                     ),
                 )

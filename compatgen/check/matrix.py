@@ -69,7 +69,8 @@ def _check(command: Sequence[str]) -> None:
         )
         if folder and _has_vendor_headers(folder):
             raise CompatgenError(
-                f"{folder} has CUDA headers that would hide each release's own; drop it from the command"
+                f"{folder} has CUDA headers that would hide each release's own; drop it from "
+                "the command"
             )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from compatgen.check import syntax, thresholds
-from compatgen.check.logic import Condition
+from compatgen.check.logic import Condition, Switch
 from compatgen.check.reporter import Reporter
 from compatgen.check.thresholds import Threshold
 from compatgen.check.uses import Mention, Uses
@@ -47,6 +47,8 @@ class NameRules:
             return
         live = self._uses.live(mention.source, mention.start)
         live = live and self._logic.without(live, self._uses.supplied(mention))
+        if live and (call := syntax.call_at(mention.source, mention.stop)):
+            live = self._unless_forwarded(live, call)
         if failing := self._failing(mention, live, absent):
             self._missing(mention, failing)
         elif self._logic.certain(live) & absent:
@@ -71,12 +73,18 @@ class NameRules:
                     [f"see `compatgen query {symbol.name}`"],
                 )
 
+    def _unless_forwarded(self, live: Condition, call: syntax.Call) -> Condition:
+        """A template that forwards a pack looks the name up only if something instantiates it."""
+        if not any(argument.endswith("...") for argument in call.arguments):
+            return live
+        return self._logic.both(live, self._logic.switch(Switch("an instantiation", True)))
+
     def _failing(self, mention: Mention, live: Condition, bad: int) -> int:
         """The worlds in the range that certainly reach a fault. Those that only may are counted."""
         bad &= self._worlds.in_range
         certain = self._logic.certain(live) & bad
         if doubtful := self._logic.possible(live) & bad & ~certain:
-            why = "its guard depends on something that the sources do not define"
+            why = "whether it is compiled depends on more than the sources show"
             self._reporter.doubt(*mention[:2], mention.symbol.name, doubtful, why)
         return certain
 
@@ -96,10 +104,8 @@ class NameRules:
                     isinstance(t, int) for t in tests
                 ):
                     severity = "warning"
-                    advice = [
-                        f"no release builds this side of the switch on line {source.place(around.start)[0]}",
-                        *advice,
-                    ]
+                    line = source.place(around.start)[0]
+                    advice = [f"no release builds this side of the switch on line {line}", *advice]
                     break
         return self._reporter.add(
             source, mention.start, rule, severity, mention.symbol.name, failing, message, advice
@@ -108,7 +114,7 @@ class NameRules:
     def _missing(self, mention: Mention, failing: int) -> None:
         source, symbol, data = mention.source, mention.symbol, self._worlds.data
         library = symbol.library
-        blocks = self._preprocessor.version_blocks(source, mention.start)
+        blocks = self._preprocessor.dependence.blocks_around(source, mention.start)
         cures = [
             (threshold, number)
             for block in blocks
@@ -186,8 +192,7 @@ class NameRules:
         symbol = mention.symbol
         library, function = symbol.library, symbol
         if symbol.kind == "macro" and symbol.ever("alias"):
-            target = symbol.track("alias").values[-1][1]
-            function = library[target] if target in library else symbol
+            function = self._worlds.symbol(symbol.track("alias").values[-1][1]) or symbol
         call = syntax.call_at(mention.source, mention.stop) if function.kind == "function" else None
         if call is None or call.has_directive:
             return

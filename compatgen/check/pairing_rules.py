@@ -1,5 +1,6 @@
 """Warnings about how guards and the names that they guard go together."""
 
+import os
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -27,17 +28,17 @@ class PairingRules:
         self._by_name: dict[str, list[_Guarded]] = defaultdict(list)
 
     def check(self, source: Source, mentions: list[Mention]) -> None:
-        """Pair one file's guards with their names, and report toolkit macros that are too coarse."""
+        """Pair one file's guards with their names, and report guards that are too coarse."""
         preprocessor, logic = self._preprocessor, self._preprocessor.logic
         under: dict[tuple[Block, int], dict[Symbol, int]] = defaultdict(dict)
         for _, start, symbol in mentions:
-            if not (born := self._birth(symbol)):
+            if (born := self._birth(symbol)) <= masks.first(self._worlds.in_range):
                 continue
             admitted = logic.certain(
                 logic.both(preprocessor.at(source, start), preprocessor.reach(source))
             )
             first = masks.first(admitted) if admitted else 0
-            for block in preprocessor.version_blocks(source, start) if first else ():
+            for block in preprocessor.dependence.blocks_around(source, start) if first else ():
                 holds = logic.possible(preprocessor.test(source, block).holds)
                 if (holds >> first ^ holds >> first - 1) & 1:
                     under[block, first][symbol] = born
@@ -62,7 +63,8 @@ class PairingRules:
                     here, there = (
                         self._worlds.names(1 << each.first)[0] for each in (place, other)
                     )
-                    at = f"{other.source.path.rpartition('/')[2]}:{other.source.place(other.block.start)[0]}"
+                    line = other.source.place(other.block.start)[0]
+                    at = f"{os.path.basename(other.source.path)}:{line}"
                     message = (
                         f"{symbol.name} is admitted from CUDA {here} here, but from {there} at {at}"
                     )
@@ -87,7 +89,10 @@ class PairingRules:
         is_at_it = place.first in (masks.first(toolkit), masks.last(toolkit) + 1)
         if lacking and is_at_it and toolkit & worlds.in_range and library.spec.in_toolkit:
             first = labels.of_both(worlds.data, library, worlds.versions(library, 1 << born))
-            message = f"{min(macros)} cannot tell updates apart, and {place.symbol.name} starts in {first}"
+            message = (
+                f"{min(macros)} cannot tell updates apart, and {place.symbol.name} starts "
+                f"in {first}"
+            )
             self._warn(place, "toolkit-guard", toolkit & worlds.in_range, message)
 
     def _warn(self, place: _Guarded, rule: str, worlds: int, message: str) -> None:

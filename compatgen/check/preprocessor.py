@@ -5,13 +5,14 @@ from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
 from compatgen.check import expressions, switches
+from compatgen.check.dependence import Dependence
 from compatgen.check.evaluation import Evaluator
 from compatgen.check.expansion import Expander
 from compatgen.check.expressions import MalformedError, Node
 from compatgen.check.logic import Condition, Logic, Switch
 from compatgen.check.project import Project
 from compatgen.check.scopes import Place
-from compatgen.check.sources import Block, Source
+from compatgen.check.sources import Block, Macro, Source
 from compatgen.check.vendor_headers import VendorHeaders
 from compatgen.check.worlds import Worlds
 
@@ -54,6 +55,7 @@ class Preprocessor:
     def __init__(self, project: Project, worlds: Worlds, pins: Mapping[str, str | None]) -> None:
         self.project, self.worlds, self.pins = project, worlds, pins
         self.logic = Logic(worlds.everything)
+        self.dependence = Dependence(project, worlds)
         self.vendor = VendorHeaders(project, worlds)
 
     def at(self, source: Source, offset: int) -> Condition:
@@ -96,15 +98,22 @@ class Preprocessor:
         return Test(holds, trees, place.versions, place.names_other_backend)
 
     @remembered(lambda self: self.logic.true)
-    def reach(self, source: Source) -> Condition:
-        """Where a file is compiled at all. For a header, that is wherever the project includes it."""
+    def reach(self, source: Source, past_errors: bool = True) -> Condition:
+        """Where a file is compiled at all. A header is, wherever the project includes it.
+
+        Macros are looked up without `past_errors`, since an `#error` may depend on them.
+        """
         includers = [(i, s) for i, s in self.project.includers[source] if s is not source]
         if not includers:
             return self.logic.true
         logic = self.logic
         found: Condition = 0
         for include, includer in includers:
-            found = logic.either(found, logic.sure_part(self.live(includer, include.start)))
+            if past_errors:
+                here = self.live(includer, include.start)
+            else:
+                here = logic.both(self.at(includer, include.start), self.reach(includer, False))
+            found = logic.either(found, logic.sure_part(here))
             if found == logic.true:
                 break
         return found
@@ -124,31 +133,12 @@ class Preprocessor:
         logic = self.logic
         found: Condition = 0
         for offset in source.errors:
-            if self.version_blocks(source, offset):
+            if self.dependence.blocks_around(source, offset):
                 found = logic.either(found, self.at(source, offset))
         for include, header in self.project.includes[source]:
             if inner := self.floor(header):
                 found = logic.either(found, logic.both(inner, self.at(source, include.start)))
         return logic.assuming(found, switches.enables_cuda)
-
-    def version_blocks(self, source: Source, offset: int) -> list[Block]:
-        """The directives that decide by version whether a place is compiled, innermost first."""
-        block = source.block_at(offset)
-        return [
-            deciding
-            for around in (block.outwards() if block else ())
-            for deciding in reversed(around.chain[: around.chain.index(around) + 1])
-            if self.logic.possible(holds := self.test(source, deciding).holds)
-            not in (0, self.logic.true)
-            or self.logic.always(holds) not in (0, self.logic.true)
-            or (self.test(source, deciding).versions and not deciding.directive.endswith("def"))
-        ]
-
-    @remembered(lambda self: False)
-    def is_set_by_version(self, name: str) -> bool:
-        """Whether the sources define a macro under a version guard, and so not from outside."""
-        by_file = self.project.macros.get(name, {})
-        return any(self.version_blocks(s, m.start) for s, macros in by_file.items() for m in macros)
 
     @remembered(lambda self: False)
     def is_whole(self, source: Source) -> bool:
@@ -157,6 +147,13 @@ class Preprocessor:
             source.is_unit
             and not self.project.includers[source]
             and bool(self.project.outside_names(source))
+        )
+
+    def is_unconditional(self, macro: Macro) -> bool:
+        """Whether nothing but an include guard stands around a definition."""
+        block = macro.source.block_at(macro.start)
+        return not block or all(
+            self._only_gives_a_default(macro.source, b) for b in block.outwards()
         )
 
     def _only_gives_a_default(self, source: Source, block: Block) -> bool:

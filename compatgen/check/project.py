@@ -10,7 +10,8 @@ from typing import Any
 from compatgen.check.sources import MAX_BYTES, Include, Macro, Source, UnreadableError
 
 _STANDARD = re.compile(
-    r"\w+|sys/\w+\.h|(?:assert|complex|ctype|dlfcn|errno|fcntl|float|inttypes|limits|math|omp|pthread"
+    r"\w+|sys/\w+\.h|(?:assert|complex|ctype|dlfcn|errno|fcntl|float|inttypes|limits|math|"
+    r"omp|pthread"
     r"|signal|std\w+|strings?|time|unistd)\.h"
 )
 
@@ -84,8 +85,9 @@ class Project:
         matches = [
             path for path in self._by_name.get(os.path.basename(name), ()) if path.endswith(tail)
         ]
-        nearness = lambda path: (len(os.path.commonprefix([path, folder + os.sep])), path)  # noqa: E731
-        return max(matches, key=nearness, default=None)
+        if len(matches) > 1:
+            return max(matches, key=lambda path: (len(os.path.commonpath([path, folder])), path))
+        return matches[0] if matches else None
 
     def _below(self, source: Source) -> set[Source]:
         """A file and all that it includes."""

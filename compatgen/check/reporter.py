@@ -63,7 +63,8 @@ class Reporter:
         macros = [version.macro for version in library.listed(versions) if version.macro]
         if not (macros and library.spec.includes):
             return toolkits
-        return f"{toolkits} ({library.title} {' to '.join(map(str, dict.fromkeys((macros[0], macros[-1]))))})"
+        ends = " to ".join(map(str, dict.fromkeys((macros[0], macros[-1]))))
+        return f"{toolkits} ({library.title} {ends})"
 
     def _is_suppressed(self, source: Source, line: int, rule: str) -> bool:
         if source not in self._whole_file:

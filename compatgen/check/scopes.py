@@ -64,10 +64,8 @@ class Place:
                 v: mask & defining for v, mask in known.items() if v and mask & defining
             }
             unknown = defining & ~masks.union(known.values())
-            rest: Values = {
-                Open(name, True): unknown,
-                0: true & ~unknown & ~masks.union(values.values()),
-            }
+            zero = true & ~defining | known.get(0, 0)
+            rest: Values = {Open(name, True): unknown, 0: zero}
             return values | {value: mask for value, mask in rest.items() if mask}
         if not self._defined_elsewhere(name):
             return {0: true}
@@ -117,8 +115,11 @@ class Place:
         return unsure if self._is_unsure(name) else logic.switch(Switch(f"defined({name})"))
 
     def _is_unsure(self, name: str) -> bool:
-        """A macro that some unrelated file sets by version is no free switch either."""
-        return switches.may_be_version(name) or self._owner.is_set_by_version(name)
+        """A macro that some other file sets by version is no free switch either."""
+        dependence = self._owner.dependence
+        return (
+            switches.may_be_version(name) or name in dependence.known or name in dependence.unsure
+        )
 
     def _candidates(self, name: str) -> Cases:
         """Definitions in order of precedence; the first whose condition holds applies."""
@@ -139,7 +140,7 @@ class Place:
         found += self._from_other_files(
             [m for other in others for m in by_file[other] if m.body is not None], name
         )
-        if (earlier or others) and owner.is_set_by_version(name):
+        if (earlier or others) and name in owner.dependence.known:
             found.append((self._logic.true, _UNDEFINED))
         return found
 
@@ -148,9 +149,15 @@ class Place:
         logic, owner = self._logic, self._owner
         if switches.selects_other_backend(name):
             return []
+        by_version = name in owner.dependence.known
+        is_flag = all(_definition(macro).body in ("", "0", "1") for macro in macros)
+        if is_flag and not by_version and not all(map(owner.is_unconditional, macros)):
+            return []
         by_body: dict[Definition, Condition] = {}
         for macro in macros:
-            condition = logic.both(owner.at(macro.source, macro.start), owner.reach(macro.source))
+            condition = owner.at(macro.source, macro.start)
+            if by_version:
+                condition = logic.both(condition, owner.reach(macro.source, False))
             by_body[_definition(macro)] = logic.either(
                 by_body.get(_definition(macro), 0), condition
             )

@@ -5,7 +5,8 @@ import re
 from compatgen.check.logic import Switch
 
 _OTHER_BACKEND = re.compile(
-    r"(?:^|_)(?:HIP(?:CC|SPARSE|BLAS)?|ROC(?:M|SPARSE|BLAS)|SYCL|DPCPP|MUSA|(?:NO|WITHOUT)_CUDA)(?:_|$)"
+    r"(?:^|_)(?:HIP(?:CC|SPARSE|BLAS)?|ROC(?:M|SPARSE|BLAS)|SYCL|DPCPP|MUSA|(?:NO|"
+    r"WITHOUT)_CUDA)(?:_|$)"
 )
 _CUDA = "(?:CUDA|CUSPARSE|CUBLAS|NVCC|CTK)"
 _VERSIONED = re.compile(

@@ -34,7 +34,7 @@ class Role(NamedTuple):
 def role(source: Source, start: int, stop: int, kind: str) -> Role:
     """What an occurrence of a name is. `kind` is what the name is to the vendor."""
     head = _statement_head(source, start)
-    before, after = ["", "", *head], TOKEN.findall(source.code[stop : stop + 80])[:2] + [""]
+    before, after = ["", "", *head], [*TOKEN.findall(source.code[stop : stop + 80]), ""]
     last = before[-1]
     if "##" in (last, after[0]):
         return Role("pasted", head)

@@ -17,7 +17,7 @@ _BACKWARDS = re.compile(_ALONE % rf"(?P<number>{_NUMBER})\s*(?P<sign>{_SIGN})\s*
 
 
 class Threshold(NamedTuple):
-    """`macro >= number` or its kin. The number is the first value on the far side if `inclusive`."""
+    """`macro >= number` or its kin. If `inclusive`, the number belongs to the later side."""
 
     block: Block
     macro: str

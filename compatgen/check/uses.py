@@ -1,4 +1,4 @@
-"""Where the vendor's names occur, and under which condition each occurrence reaches the compiler."""
+"""Where the vendor's names occur, and under which condition each reaches the compiler."""
 
 import re
 from collections import defaultdict

@@ -34,9 +34,8 @@ class Worlds:
                 for each in self.libraries:
                     position = choice if each is apart else masks.first(data.carried(each)[index])
                     self._builds[each.key][position] |= world
-                if selection.releases >> index & (
-                    selection.named[apart.key] >> choice if apart else 1
-                ):
+                is_named = not apart or selection.named[apart.key] >> choice & 1
+                if is_named and selection.releases >> index & 1:
                     self.in_range |= world
         self.everything = masks.span(0, len(self.release))
         self.candidates = self.of_releases(
@@ -80,7 +79,7 @@ class Worlds:
         return masks.union(builds[position] for position in masks.positions(versions))
 
     def _values(self, name: str) -> dict[int | None, int]:
-        """The worlds for each value of a version macro; None is "not defined". The rest is unknown."""
+        """The worlds known to have each value of a version macro; None is "not defined"."""
         found: dict[int | None, int] = {}
         if name in COMPILER_MACROS:
             for world, index in enumerate(self.release):

@@ -1,10 +1,12 @@
-# find_package(compatgen) gives:
+# find_package(compatgen) gives two functions. Each takes CUDA, CUSPARSE, CUBLAS and CUSPARSELT,
+# followed by a version or a range.
 #
-#   compatgen_generate([OUTPUT_DIR <dir>] [CUDA <version>]
-#                      [CUSPARSE <version>] [CUBLAS <version>] [CUSPARSELT <version>])
+#   compatgen_generate([OUTPUT_DIR <dir>])
+#     Generates the files now, makes the targets of compatgen.cmake, and adds a build step that runs
+#     again only when the dataset, the templates or the generator change.
 #
-# It generates the files now, makes the targets of compatgen.cmake, and adds a build step that runs
-# again only when the dataset, the templates or the generator change.
+#   compatgen_check([ALL] [TARGET <name>] [PATHS <path>...] [OPTIONS <flag>...])
+#     Adds a target, compatgen_check by default, that lints the paths or the current source folder.
 
 if(CMAKE_VERSION VERSION_LESS 3.18)
   message(FATAL_ERROR "compatgen needs CMake 3.18 or later")
@@ -29,6 +31,18 @@ function(_compatgen_json_list out json key)
   set(${out} "${lines}" PARENT_SCOPE)
 endfunction()
 
+# The command-line form of the caller's version keywords.
+function(_compatgen_version_options out)
+  set(options "")
+  foreach(flag IN LISTS flags)
+    if(DEFINED arg_${flag})
+      string(TOLOWER "--${flag}" option)
+      list(APPEND options "${option}=${arg_${flag}}")
+    endif()
+  endforeach()
+  set(${out} "${options}" PARENT_SCOPE)
+endfunction()
+
 function(compatgen_generate)
   set(flags CUDA CUSPARSE CUBLAS CUSPARSELT)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "OUTPUT_DIR;${flags}" "")
@@ -43,13 +57,8 @@ function(compatgen_generate)
     set(arg_OUTPUT_DIR compatgen)
   endif()
   get_filename_component(folder "${arg_OUTPUT_DIR}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
-  set(command "${compatgen_EXECUTABLE}" generate -o "${folder}")
-  foreach(flag IN LISTS flags)
-    if(DEFINED arg_${flag})
-      string(TOLOWER "--${flag}" option)
-      list(APPEND command "${option}=${arg_${flag}}")
-    endif()
-  endforeach()
+  _compatgen_version_options(options)
+  set(command "${compatgen_EXECUTABLE}" generate -o "${folder}" ${options})
 
   set(stamp "${CMAKE_CURRENT_BINARY_DIR}/compatgen.stamp")
   set(stale FALSE)
@@ -93,4 +102,26 @@ function(compatgen_generate)
     VERBATIM)
   add_custom_target(compatgen_generate ALL DEPENDS "${stamp}")
   add_dependencies(compatgen::headers compatgen_generate)
+endfunction()
+
+function(compatgen_check)
+  set(flags CUDA CUSPARSE CUBLAS CUSPARSELT)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "ALL" "TARGET;${flags}" "PATHS;OPTIONS")
+  if(NOT arg_TARGET)
+    set(arg_TARGET compatgen_check)
+  endif()
+  set(paths ${arg_UNPARSED_ARGUMENTS} ${arg_PATHS})
+  if(NOT paths)
+    set(paths .)
+  endif()
+  if(arg_ALL)
+    set(arg_ALL ALL)
+  else()
+    set(arg_ALL "")
+  endif()
+  _compatgen_version_options(options)
+  add_custom_target(${arg_TARGET} ${arg_ALL}
+    COMMAND "${compatgen_EXECUTABLE}" check ${options} ${arg_OPTIONS} -- ${paths}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    VERBATIM)
 endfunction()

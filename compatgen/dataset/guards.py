@@ -1,9 +1,11 @@
 """C preprocessor conditions that hold only where something is known to exist."""
 
+from functools import cache
 from typing import NamedTuple
 
 from compatgen.dataset import masks
 from compatgen.dataset.library import Library
+from compatgen.dataset.records import numbers
 from compatgen.dataset.symbol import Symbol
 
 
@@ -15,24 +17,41 @@ class Guard(NamedTuple):
 
 
 def testable(library: Library, versions: int) -> int:
-    """The part of a set that the version macro can tell from the versions outside it."""
+    """The part of a set that the version macros can tell from the versions outside it."""
+    by_build = masks.of(
+        i
+        for i in masks.positions(versions & ~_by_macro(library, versions))
+        if _states_build(library, i)
+    )
+    return _by_macro(library, versions) | by_build
+
+
+@cache
+def _by_macro(library: Library, versions: int) -> int:
     return masks.union(builds for builds in library.by_macro.values() if not builds & ~versions)
+
+
+def _states_build(library: Library, position: int) -> bool:
+    return bool(library.spec.version_parts) and library.versions[position].evidence == "header"
 
 
 def covering(library: Library, versions: int) -> int:
     """A set, with the versions that the version macro cannot tell from it."""
-    return library.everything & ~testable(library, library.everything & ~versions)
+    return library.everything & ~_by_macro(library, library.everything & ~versions)
 
 
 def expression(library: Library, versions: int) -> str:
     """A condition on the version macro that holds in these versions and in no other known one."""
     macro = library.version_macros[0]
     terms = []
-    for start, stop in masks.runs(testable(library, versions)):
+    for start, stop in masks.runs(_by_macro(library, versions)):
         bounds = [f"{macro} >= {library.versions[start].macro}"] if start else []
         if stop < len(library.versions):
             bounds.append(f"{macro} < {library.versions[stop].macro}")
         terms.append(" && ".join(bounds) or "1")
+    for each in library.listed(testable(library, versions) & ~_by_macro(library, versions)):
+        build = f"{library.spec.version_parts}_BUILD == {numbers(each.version)[3]}"
+        terms.append(f"{macro} == {each.macro} && {build}")
     return _any(terms)
 
 
