@@ -25,6 +25,11 @@ def builds(element):
     sliced = native.product_defines(matrix, dense, wide._replace(storage="sliced"))
     yield "product", sliced | {"INDEX": "u16"}
     yield "product", native.product_defines(matrix, vector, choices.Native("diagonal"))
+    yield (
+        "product",
+        native.product_defines(matrix, dense, wide._replace(storage="grouped", split=0)),
+    )
+    yield "groups", {**element.defines, "ROWS": 4}
     for flag, index in ((True, "int"), (False, "u16")):
         yield "entries", {**blocks.defines, "COMPRESSED": flag}
         yield "slices", {**element.defines, "DIAGONAL": flag, "INDEX": index}

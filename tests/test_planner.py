@@ -14,7 +14,8 @@ from compatgen.sparse import GpuError, choices, planner, tuning
 from compatgen.sparse.arrays import Dense
 from compatgen.sparse.choices import Native, Vendor
 from compatgen.sparse.elements import ELEMENTS
-from compatgen.sparse.storage import Pieces, Unsuitable
+from compatgen.sparse.errors import Unsuitable
+from compatgen.sparse.storage import Pieces
 from compatgen_bindings import cusparse
 from tests.problems import problem
 
@@ -93,6 +94,7 @@ def test_uneven_rows_are_cut_and_even_ones_are_sliced():
         "csr",
         "sliced",
         "diagonal",
+        "grouped",
     }
     assert all(c.split or c.crowd for c in choices.native_candidates(problem(longest=9999), False))
     by_columns = problem(width=8)._replace(x=Dense(100_000, 8, 1, 100_000))

@@ -25,6 +25,7 @@ class Framework(NamedTuple):
     contiguous: Callable[[Any], Any]
     memory: Callable[[Any], object]  # keeps an array's memory alive, but not what it is a view of
     strides_in_bytes: bool = True
+    is_fixed: bool = False  # whether an array keeps its memory and type for life
 
 
 class Dense(NamedTuple):
@@ -137,7 +138,13 @@ def _cupy() -> Framework:
             return cupy.ascontiguousarray(array)
 
     return Framework(
-        "CuPy", describe, lambda index: current(index).ptr, empty, contiguous, lambda a: a.data
+        "CuPy",
+        describe,
+        lambda index: current(index).ptr,
+        empty,
+        contiguous,
+        lambda a: a.data,
+        is_fixed=True,
     )
 
 

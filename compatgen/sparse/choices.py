@@ -126,10 +126,10 @@ def native_candidates(problem: Problem, deterministic: bool) -> list[Native]:
 
 def neighbours(problem: Problem, best: Native, deterministic: bool) -> list[Native]:
     """Small changes to the fastest kernel so far."""
-    unrolls = (2, 4, 8) if best.repeat < 4 else (1, 2, 4)
+    unrolls = (2, 4, 8) if best.repeat < 4 and best.storage != "grouped" else (1, 2, 4)
     found = [best._replace(unroll=unroll) for unroll in unrolls]
     if not deterministic:
-        if best.storage == "csr":
+        if best.storage in ("csr", "grouped"):
             found += [_with_lanes(best, best.lanes * factor) for factor in (2, 0.5)]
         if best.split:
             found += [
@@ -150,12 +150,18 @@ def _all_native(problem: Problem) -> Iterator[Native]:
     if problem.is_uneven:
         is_small = problem.nnz < 4 * problem.threads
         split = 32 if is_small else 128
+        if is_small:  # One launch costs less than two, even with most lanes idle.
+            for shape in narrow:
+                yield _with_lanes(shape._replace(crowd=512), 32)
         yield from (shape._replace(storage="sliced", split=split) for shape in narrow[:2])
         for shape in shapes:
             yield _with_lanes(shape._replace(split=split), (16 if is_small else 8) / shape.groups)
     else:
         for storage in ("diagonal", "sliced"):
             yield from (shape._replace(storage=storage) for shape in narrow)
+        lanes = min(problem.mean / 4, 8) if problem.x.width == 1 else 1
+        for shape in shapes[:4]:
+            yield _with_lanes(shape._replace(storage="grouped", unroll=2), lanes)
         yield from shapes
 
 

@@ -9,3 +9,7 @@ class GpuError(CompatgenError, RuntimeError):
 
 class NoGpuError(GpuError):
     """There is no GPU to run on. Nothing is ever computed on the CPU in its place."""
+
+
+class Unsuitable(Exception):
+    """A candidate cannot serve this matrix. The message says why."""

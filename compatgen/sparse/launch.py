@@ -4,6 +4,7 @@ import ctypes
 import struct
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from compatgen.sparse import compiler, driver
@@ -96,13 +97,19 @@ class Module:
                 with device.working():  # This thread may have another context, or none.
                     driver.check(start(*arguments), kernel)
 
-        run.keep = keep  # type: ignore[attr-defined]
+        vars(run).update(keep=keep, frozen=lambda *call: partial(start, *prepare(*call)))
         return run
 
     def _function(self, kernel: str) -> ctypes.c_void_p:
         return ctypes.c_void_p(
             int(driver.call("cuModuleGetFunction", self._handle, kernel.encode()))
         )
+
+
+def frozen(run: Run, *call: Any) -> Callable[[], int | None]:
+    """One call of a launcher, ready to repeat. If it returns a status, call the launcher itself."""
+    repeat: Callable[[], int | None] = getattr(run, "frozen", partial(partial, run))(*call)
+    return repeat
 
 
 def per_stream(device: Device, make: Callable[[], Run]) -> Run:

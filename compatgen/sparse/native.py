@@ -6,7 +6,7 @@ from compatgen.sparse.driver import Buffer, Device
 from compatgen.sparse.elements import Element
 from compatgen.sparse.launch import BLOCK, Grid, Module, Run, per_stream
 from compatgen.sparse.matrices import Stored
-from compatgen.sparse.storage import Items, Slices
+from compatgen.sparse.storage import GROUP_ROWS, Items, Packed
 
 
 def product_defines(
@@ -22,6 +22,7 @@ def product_defines(
         "PACK": choice.pack,
         "REPEAT": choice.repeat,
         "UNROLL": choice.unroll,
+        "ROWS": GROUP_ROWS if choice.storage == "grouped" else 1,
         "CROWD": choice.crowd,
         "VECTOR": problem.x.width == 1,
         "STRIDE": "int" if abs(problem.x.row_stride) < 2**31 else "i64",
@@ -41,24 +42,24 @@ def on_rows(matrix: Stored, problem: Problem, choice: Native) -> Run:
     return module.bind("product", _grid(matrix.rows, problem, choice), fields)
 
 
-def on_items(items: Items, slices: Slices | None, problem: Problem, choice: Native) -> Run:
+def on_items(items: Items, packed: Packed | None, problem: Problem, choice: Native) -> Run:
     """The product on a plan's own storage."""
     matrix, width = items.matrix, problem.x.width
     defines = product_defines(matrix, problem, choice)
     pointers = items.starts, items.stops, matrix.minors, matrix.values
-    if slices:
-        defines["INDEX"] = slices.index_type
-        pointers = slices.headers.pointer, 0, slices.columns.pointer, slices.values.pointer
+    count = items.count
+    if packed:
+        defines["INDEX"], pointers, count = packed.index_type, packed.pointers, packed.count
     module = Module(matrix.device, "product", defines)
-    fields = (*pointers, items.targets, *_sizes(matrix, problem, items.count))
-    grid = _grid(items.count, problem, choice)
+    fields = (*pointers, items.targets, *_sizes(matrix, problem, count))
+    grid = _grid(count, problem, choice)
     if not items.cut:
-        return module.bind("product", grid, (0, *fields), keep=(items, slices))
+        return module.bind("product", grid, (0, *fields), keep=(items, packed))
 
     def make() -> Run:
         partials = Buffer(matrix.device, items.slots * width * matrix.element.sum.size)
         multiply = module.bind(
-            "product", grid, (partials.pointer, *fields), (items, slices, partials)
+            "product", grid, (partials.pointer, *fields), (items, packed, partials)
         )
         cut = (
             partials.pointer,
@@ -131,7 +132,7 @@ def in_turn(*steps: Run) -> Run:
 
 def _sizes(matrix: Stored, problem: Problem, items: int) -> tuple[int, ...]:
     x, out = problem.x, problem.out
-    return *x.strides, *out.strides, items, x.width, matrix.columns, matrix.blocks
+    return *x.strides, *out.strides, items, x.width, matrix.rows, matrix.columns, matrix.blocks
 
 
 def _grid(items: int, problem: Problem, choice: Native) -> Grid:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from compatgen.sparse import choices, library, native, tuning, vendor
 from compatgen.sparse.choices import Native, Problem, Vendor
 from compatgen.sparse.driver import Buffer
+from compatgen.sparse.errors import Unsuitable
 from compatgen.sparse.launch import Run
 from compatgen.sparse.products import Operands
-from compatgen.sparse.storage import Forms, Unsuitable
+from compatgen.sparse.storage import Forms
 from compatgen_bindings import cusparse
 
 
@@ -52,12 +53,12 @@ def tune(forms: Forms, operands: Operands, x_at: int, settings: Settings) -> Tun
             raise Unsuitable(refused[form])
         try:
             items = forms.items(choice.split)
-            slices = None if choice.storage == "csr" else forms.slices(*form, budget)
+            packed = None if choice.storage == "csr" else forms.packed(*form, budget)
         except Unsuitable as error:
             refused[form] = str(error)
             raise
-        recent[:] = items, slices
-        return native.on_items(items, slices, problem, choice)
+        recent[:] = items, packed
+        return native.on_items(items, packed, problem, choice)
 
     (low, high), size = problem.out.extent, matrix.element.size
     try:

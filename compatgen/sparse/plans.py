@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from compatgen.sparse import arrays, choices, driver, matrices
+from compatgen.sparse.csr import Csr
 from compatgen.sparse.elements import element_of
 from compatgen.sparse.launch import Run
 from compatgen.sparse.planner import Settings, Tuned, tune
 from compatgen.sparse.products import Multiplier, Operands
-from compatgen.sparse.storage import Csr, Forms
+from compatgen.sparse.storage import Forms
 
 
 class Plan(Multiplier):

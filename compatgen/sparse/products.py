@@ -1,7 +1,9 @@
 """From a caller's operands to a launch: what plans and the one-call functions share."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
+from weakref import ref
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from compatgen.sparse.arrays import FRAMEWORKS, Dense, Framework, Signature
 from compatgen.sparse.choices import Problem
 from compatgen.sparse.driver import Device
 from compatgen.sparse.elements import Element
-from compatgen.sparse.launch import Run
+from compatgen.sparse.launch import Run, frozen
 from compatgen.sparse.matrices import Stored
 
 WIDEST = 2**30
@@ -32,6 +34,8 @@ class Operands(NamedTuple):
 
 # A launcher; the range of `out - x` in which the two may overlap; the operands.
 _Kind = tuple[Run, range, Operands]
+# A launcher, its arguments, and the same call ready to repeat.
+_Admitted = tuple[Run, tuple[Any, ...], Callable[[], int | None]]
 
 
 class Multiplier:
@@ -46,7 +50,8 @@ class Multiplier:
         self._index = device.index
         self._inputs: list[tuple[int, int]] = []  # the byte ranges of a matrix that is borrowed
         self._kinds: dict[object, _Kind] = {}
-        self._calls: dict[object, tuple[Run, tuple[Any, ...]]] = {}  # Loops repeat a few calls.
+        self._calls: dict[object, _Admitted] = {}  # Loops repeat a few calls.
+        self._last: tuple[Any, ...] = (object, object, None, None, None)
         self._lock = threading.RLock()
 
     def matmul(
@@ -58,6 +63,13 @@ class Multiplier:
         transpose: bool = False,
     ) -> Any:
         """`alpha * A @ x + beta * out`, with A transposed (not conjugated) on request."""
+        if type(alpha) is not float or type(beta) is not float:
+            alpha, beta = complex(alpha), complex(beta)
+        last_x, last_out, stream, last, repeat = self._last
+        if out is last_out() is not None and x is last_x():
+            now = x.shape, out.shape, alpha, beta, transpose, stream(self._index)
+            if now == last and not repeat():
+                return out
         framework = FRAMEWORKS.get(type(x))
         if framework is None:
             if isinstance(x, np.ndarray):
@@ -65,17 +77,18 @@ class Multiplier:
             framework = arrays.framework_of(x, "the dense operand")
         describe = framework.describe
         x_seen = describe(x)
+        is_fixed = out is not None and framework.is_fixed
         if out is None:
             if beta:
                 raise ValueError("beta scales out, so it needs one; pass out, or leave beta at 0")
             out = framework.empty(x, (self.shape[1 if transpose else 0], *x_seen[1][1:]))
         elif type(out) is not type(x):
             _check_same_framework(framework, out)
-        if type(alpha) is not float or type(beta) is not float:
-            alpha, beta = complex(alpha), complex(beta)
         call = x_seen, describe(out), alpha, beta, transpose, framework.stream(self._index)
-        run, arguments = self._calls.get(call) or self._admit(framework, call)
+        run, arguments, repeat = self._calls.get(call) or self._admit(framework, call)
         run(*arguments)
+        if is_fixed:  # An iterative solver passes the same two arrays every time.
+            self._last = ref(x), ref(out), framework.stream, (x.shape, out.shape, *call[2:]), repeat
         return out
 
     def __matmul__(self, x: Any) -> Any:
@@ -84,7 +97,7 @@ class Multiplier:
     def _bind(self, operands: Operands, x_at: int) -> Run:
         raise NotImplementedError
 
-    def _admit(self, framework: Framework, call: tuple[Any, ...]) -> tuple[Run, tuple[Any, ...]]:
+    def _admit(self, framework: Framework, call: tuple[Any, ...]) -> _Admitted:
         """Check a call that has not been seen of late, and bind a kernel if its kind is new."""
         x, out, alpha, beta, transpose, stream = call
         if (alpha.imag or beta.imag) and not self._element.is_complex:
@@ -105,7 +118,8 @@ class Multiplier:
             self._check_overlap(operands, x_at, out_at)
         if len(self._calls) > 256:
             self._calls.clear()
-        admitted = self._calls[call] = run, (x_at, out_at, alpha, beta, stream)
+        arguments = x_at, out_at, alpha, beta, stream
+        admitted = self._calls[call] = run, arguments, frozen(run, *arguments)
         return admitted
 
     def _check(

@@ -1,4 +1,4 @@
-"""The forms in which a plan keeps its own copy of a matrix. All work runs on the set-up stream."""
+"""The forms that the native kernels read, made from a plan's CSR copy on the set-up stream."""
 
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -6,82 +6,15 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from compatgen.sparse import library
-from compatgen.sparse.driver import Buffer, Device
+from compatgen.sparse.csr import Csr
+from compatgen.sparse.driver import Buffer
+from compatgen.sparse.errors import Unsuitable
 from compatgen.sparse.launch import Module
-from compatgen.sparse.matrices import LIMIT, Stored, validate
+from compatgen.sparse.matrices import LIMIT, Stored
 
 MOST_PADDING = 1.5
-
-
-class Unsuitable(Exception):
-    """A candidate cannot serve this matrix. The message says why."""
-
-
-class Csr:
-    """32-bit CSR. A row keeps its stored order and its duplicates, unless `canonical` is asked."""
-
-    def __init__(self, source: Stored, canonical: bool = False) -> None:
-        device, nnz = source.device, source.nnz
-        columns = Buffer(device, 4 * nnz)
-        self._order: Buffer | None = None
-        self._firsts: Buffer | None = None
-        if source.is_by_rows and source.block == (1, 1) and not canonical:
-            source.kernels().once("expand", nnz, *source.fields, 0, columns.pointer, 0, nnz)
-            offsets = Buffer(device, 4 * (source.rows + 1))
-            as_indices = source._replace(minors=source.majors, index_type=source.offset_type)
-            narrowing = *as_indices.fields, 0, offsets.pointer, 0, source.rows + 1
-            as_indices.kernels().once("expand", source.rows + 1, *narrowing)
-        else:
-            rows = self._sort(source, columns, canonical)
-            if canonical:
-                rows, columns, nnz = self._merge(device, rows, columns, nnz)
-            offsets = Buffer(device, 4 * (source.rows + 1))
-            fields = rows.pointer, offsets.pointer, source.rows, nnz
-            source.kernels().once("compress", source.rows + 1, *fields)
-        values = Buffer(device, source.element.size * nnz)
-        self.buffers = [offsets, columns, values, *filter(None, (self._order, self._firsts))]
-        pointers = offsets.pointer, columns.pointer, values.pointer
-        made = Stored(*source[:4], True, False, (1, 1), nnz, *pointers)
-        self.matrix, self.longest, self.is_canonical = validate(made)
-        self.refill(source.values)
-
-    def refill(self, values: int) -> None:
-        """Take new values, in the order of the matrix that this one was made from."""
-        matrix = self.matrix
-        if self._order:
-            order = self._order.pointer, self._firsts.pointer if self._firsts else 0
-            matrix.kernels().once("permute", matrix.nnz, values, *order, matrix.values, matrix.nnz)
-        else:
-            matrix.device.copy(matrix.values, values, matrix.nnz * matrix.element.size)
-        matrix.device.finish()
-
-    def _sort(self, source: Stored, columns: Buffer, within_rows: bool) -> Buffer:
-        """Fill `columns` and the order, sorted by row, and return the rows."""
-        device, nnz = source.device, source.nnz
-        rows, self._order = Buffer(device, 4 * nnz), Buffer(device, 4 * nnz)
-        if nnz:
-            order, handle = self._order.pointer, library.handle(device)
-            fields = *source.fields, rows.pointer, columns.pointer, order, nnz
-            source.kernels().once("expand", nnz, *fields)
-            if within_rows:
-                handle.sort_by_row(
-                    source.columns, source.rows, nnz, columns.pointer, rows.pointer, order
-                )
-            handle.sort_by_row(
-                source.rows, source.columns, nnz, rows.pointer, columns.pointer, order
-            )
-        return rows
-
-    def _merge(
-        self, device: Device, rows: Buffer, columns: Buffer, nnz: int
-    ) -> tuple[Buffer, Buffer, int]:
-        i, j = (device.download(buffer.pointer, nnz, np.int32) for buffer in (rows, columns))
-        firsts = np.flatnonzero(np.concatenate(([True], (i[1:] != i[:-1]) | (j[1:] != j[:-1]))))
-        if len(firsts) == nnz:
-            return rows, columns, nnz
-        self._firsts = device.upload(np.append(firsts, nnz).astype(np.int32))
-        return device.upload(i[firsts]), device.upload(j[firsts]), len(firsts)
+GROUP_ROWS = 4
+MOST_GROUPED_COLUMNS = 0.75  # of the entries; above it, a group saves too few loads
 
 
 class Pieces(NamedTuple):
@@ -160,6 +93,8 @@ class Slices:
         self.columns = Buffer(device, slots * column_bytes)
         self.values = Buffer(device, slots * 32 * matrix.element.size)
         self.buffers = [self.headers, self.columns, self.values]
+        self.pointers = self.headers.pointer, 0, self.columns.pointer, self.values.pointer
+        self.count = items.count
         self.refill()
 
     def refill(self) -> None:
@@ -176,6 +111,45 @@ class Slices:
         )
 
 
+class Groups:
+    """Neighbouring rows with one list of columns."""
+
+    index_type = "int"
+
+    def __init__(self, matrix: Stored, most_bytes: float) -> None:
+        if matrix.columns >> (32 - GROUP_ROWS):
+            raise Unsuitable("too many columns")
+        device, self._matrix = matrix.device, matrix
+        self.count = -(-matrix.rows // GROUP_ROWS)
+        counts = Buffer(device, 4 * self.count)
+        self._merge(counts.pointer, 0, 0)
+        starts = np.append(0, np.cumsum(device.download(counts.pointer, self.count, np.int32)))
+        sizes = 4 * int(starts[-1]), GROUP_ROWS * matrix.element.size * int(starts[-1])
+        if starts[-1] > MOST_GROUPED_COLUMNS * matrix.nnz:
+            raise Unsuitable("neighbouring rows share too few columns")
+        if sum(sizes) > most_bytes:
+            raise Unsuitable("over the memory budget")
+        self.buffers = [device.upload(starts.astype(np.int32)), *(Buffer(device, n) for n in sizes)]
+        first, columns, values = (buffer.pointer for buffer in self.buffers)
+        self.pointers = first, first + 4, columns, values
+        self.refill()
+
+    def refill(self) -> None:
+        """Take the values of the CSR matrix again."""
+        self._merge(*(buffer.pointer for buffer in self.buffers))
+        self._matrix.device.finish()
+
+    def _merge(self, *packed: int) -> None:
+        matrix = self._matrix
+        module = Module(matrix.device, "groups", {**matrix.element.defines, "ROWS": GROUP_ROWS})
+        module.once(
+            "merge", self.count, matrix.majors, matrix.minors, matrix.values, *packed, matrix.rows
+        )
+
+
+Packed = Slices | Groups
+
+
 class Forms:
     """A CSR matrix, and the forms made from it. Each lives for as long as a launcher uses it."""
 
@@ -183,7 +157,7 @@ class Forms:
         self.csr = csr
         self._canonical: WeakValueDictionary[None, Csr] = WeakValueDictionary()
         self._items: WeakValueDictionary[int, Items] = WeakValueDictionary()
-        self._slices: WeakValueDictionary[tuple[str, int], Slices] = WeakValueDictionary()
+        self._packed: WeakValueDictionary[tuple[str, int], Packed] = WeakValueDictionary()
 
     @property
     def nbytes(self) -> int:
@@ -192,7 +166,7 @@ class Forms:
             self.csr,
             *self._canonical.values(),
             *self._items.values(),
-            *self._slices.values(),
+            *self._packed.values(),
         ]
         return sum(buffer.size for form in forms for buffer in form.buffers)
 
@@ -208,16 +182,21 @@ class Forms:
         """The rows, cut to `split` entries unless that is 0."""
         return self._items.get(split) or self._items.setdefault(split, Items(self.csr, split))
 
-    def slices(self, storage: str, split: int, most_bytes: float) -> Slices:
-        """The `sliced` or `diagonal` form of those items."""
-        return self._slices.get((storage, split)) or self._slices.setdefault(
-            (storage, split), Slices(self.items(split), storage == "diagonal", most_bytes)
-        )
+    def packed(self, storage: str, split: int, most_bytes: float) -> Packed:
+        """The `sliced`, `diagonal` or `grouped` form of those items."""
+        found = self._packed.get((storage, split))
+        if found is None:
+            found = self._packed[storage, split] = (
+                Groups(self.csr.matrix, most_bytes)
+                if storage == "grouped"
+                else Slices(self.items(split), storage == "diagonal", most_bytes)
+            )
+        return found
 
     def refill(self, values: int) -> None:
         """Put new values in every form, in place, so that captured graphs stay valid."""
         self.csr.refill(values)
         for canonical in self._canonical.values():
             canonical.refill(self.csr.matrix.values)
-        for slices in self._slices.values():
-            slices.refill()
+        for packed in self._packed.values():
+            packed.refill()

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from compatgen.sparse.errors import GpuError
+from compatgen.sparse.errors import GpuError, Unsuitable
 from compatgen.sparse.launch import Run
-from compatgen.sparse.storage import Unsuitable
 from compatgen_bindings import StatusError
 
 C = TypeVar("C")

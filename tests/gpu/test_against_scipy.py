@@ -1,3 +1,5 @@
+import re
+
 import cupy as cp
 import numpy as np
 import pytest
@@ -48,7 +50,9 @@ def test_products_match_scipy(form, dtype, backend):
 
 
 def patterns(random):
-    band = scipy.sparse.diags_array([1.0] * 5, offsets=[-40, -1, 0, 1, 40], shape=(3001, 3001))
+    band = scipy.sparse.diags_array(
+        [1.0] * 7, offsets=[-40, -2, -1, 0, 1, 2, 40], shape=(3001, 3001)
+    )
     wide = scipy.sparse.csr_array(
         (np.ones(7000), random.integers(0, 90_000, 7000), np.arange(1001) * 7), (1000, 90_000)
     )
@@ -85,7 +89,7 @@ def test_every_native_candidate_is_right(pattern, dtype, width, order, monkeypat
         try:
             first = op @ operand
         except GpuError as error:
-            assert "diagonal" in str(error) or "padding" in str(error)  # noqa: PT017
+            assert re.search("share|padding", str(error))  # noqa: PT017
         else:
             assert_same_finite(first, reference @ x, dtype, op.explain())
             reference.data = numbers(random, reference.nnz, dtype)
@@ -94,7 +98,9 @@ def test_every_native_candidate_is_right(pattern, dtype, width, order, monkeypat
             storages.add(every[position].storage)
         position += 1
     if width == 1:
-        assert storages == {"csr", "sliced"} | ({"diagonal"} if pattern == "band" else set())
+        assert storages == {"csr", "sliced"} | (
+            {"diagonal", "grouped"} if pattern == "band" else set()
+        )
 
 
 def assert_same_finite(result, expected, dtype, note):
@@ -110,6 +116,15 @@ def test_a_very_wide_operand_has_no_silent_zeros(backend):
     op = sparse.plan(reference.astype("float32"), backend=backend)
     for order in "CF":
         assert_close(op @ arranged("cupy", x, "float32", order), reference @ x, "float32")
+
+
+def test_repeated_calls_notice_what_changed():
+    op, x, out = sparse.plan(scipy.sparse.eye_array(4, format="csr")), cp.ones(4), cp.zeros(4)
+    for alpha, expected in ((1.0, 1), (1.0, 2), (3.0, 5)):
+        assert op.matmul(x, out, alpha, 1.0).tolist() == [expected] * 4
+    x.shape = (2, 2)
+    with pytest.raises(ValueError, match="shapes do not match"):
+        op.matmul(x, out, 3.0, 1.0)
 
 
 def test_reversed_and_broadcast_operands():
