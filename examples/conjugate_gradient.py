@@ -47,11 +47,11 @@ def with_compatgen(A):
 
 def read():
     if sys.argv[1:]:
-        return scipy.io.mmread(sys.argv[1])
+        return scipy.io.mmread(sys.argv[1], spmatrix=False)
     line = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (700, 700))
     with tempfile.TemporaryDirectory() as folder:
         scipy.io.mmwrite(Path(folder, "laplacian.mtx"), scipy.sparse.kronsum(line, line))
-        return scipy.io.mmread(Path(folder, "laplacian.mtx"))
+        return scipy.io.mmread(Path(folder, "laplacian.mtx"), spmatrix=False)
 
 
 A = scipy.sparse.csr_matrix(read(), dtype=np.float64)

@@ -43,6 +43,11 @@ def allowed(version, described, deterministic=False, forced=False):
         ("12.6.3", problem("float16"), ["SPMV_CSR_ALG1", "SPMV_CSR_ALG2"]),
         ("12.6.3", problem(width=1_048_561), []),
         ("11.7.2", problem(rows=2, width=8), []),
+        (
+            "11.7.5",
+            problem(width=8)._replace(out=Dense(100_000, 8, 1, 100_000)),
+            ["SPMM_CSR_ALG2", "SPMM_CSR_ALG1"],
+        ),
         ("12.9.8", problem(rows=1), ["SPMV_CSR_ALG1"]),
     ],
 )

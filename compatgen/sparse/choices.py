@@ -222,8 +222,9 @@ def is_library_layout(dense: Dense) -> bool:
     """Whether a cuSPARSE descriptor can describe the array."""
     if dense.width == 1:
         return dense.row_stride == 1
-    by_rows = dense.column_stride == 1 and dense.row_stride >= dense.width
-    return by_rows or (dense.row_stride == 1 and dense.column_stride >= dense.rows)
+    if dense.is_row_major:
+        return dense.column_stride == 1 and dense.row_stride >= dense.width
+    return dense.row_stride == 1 and dense.column_stride >= dense.rows
 
 
 def _objection(
@@ -247,6 +248,7 @@ def _objection(
         "one_line": 1 in (problem.out.rows, problem.x.rows),
         "misaligned": problem.alignment < 16 and not choice.tile,
         "mixed_precision": problem.element != problem.element.sum and not choice.tile,
+        "mixed_order": problem.x.is_row_major != problem.out.is_row_major and not choice.tile,
         "deterministic": deterministic,
     }
     met = (

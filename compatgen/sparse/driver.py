@@ -99,7 +99,7 @@ class Device:
     def settle(self, stream: int) -> bool:
         """Wait for a caller's stream. Return False, without waiting, if it is being captured."""
         status, capturing = bindings().cuStreamIsCapturing(stream)
-        if status or capturing:
+        if capturing or status.name == "CUDA_ERROR_STREAM_CAPTURE_IMPLICIT":
             return False
         call("cuStreamSynchronize", stream)
         return True

@@ -17,10 +17,11 @@ from compatgen_bindings import StatusError
 class _Borrowed(Multiplier):
     """Launchers for a matrix that the caller owns. They read its arrays afresh on every call."""
 
-    def __init__(self, matrix: Stored, stream: int, backend: str) -> None:
+    def __init__(self, matrix: Stored, owner: arrays.Framework, backend: str) -> None:
         super().__init__(matrix.device, matrix.element, (matrix.rows, matrix.columns))
+        self._stream_of_a = owner.stream
         with self._device.working():
-            if not self._device.settle(stream):
+            if not self._device.settle(owner.stream(self._index)):
                 raise ValueError(
                     "A cannot be validated during a graph capture; call once before it"
                 )
@@ -32,6 +33,11 @@ class _Borrowed(Multiplier):
             (matrix.minors, matrix.minors + matrix.blocks * np.dtype(matrix.index_type).itemsize),
             (matrix.values, matrix.values + matrix.nnz * matrix.element.size),
         ]
+
+    def _on_host(self, *arguments: Any) -> Any:
+        with self._device.working():  # NumPy has no stream, so wait for whatever still writes A.
+            self._device.settle(self._stream_of_a(self._index))
+        return super()._on_host(*arguments)
 
     def _bind(self, operands: Operands, x_at: int) -> Run:
         matrix = self._matrix.transposed() if operands.transpose else self._matrix
@@ -77,7 +83,7 @@ def _multiply(A: Any, x: Any, backend: str, *arguments: Any) -> Any:
     parts = matrices.parts_of(A)
     matrix, held = matrices.on_device(parts, _device_of(x))
     owner = arrays.framework_of(held[0], "A")
-    borrowed = _Borrowed(matrix, owner.stream(matrix.device.index), backend)
+    borrowed = _Borrowed(matrix, owner, backend)
     result = borrowed.matmul(x, *arguments)
     if all(kept is own for kept, own in zip(held, parts[2:], strict=True)):
         key, memory = id(A), [owner.memory(array) for array in held]

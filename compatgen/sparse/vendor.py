@@ -73,7 +73,7 @@ class _Bound:
     def _dense(self, dense: Dense, pointer: int) -> ctypes.c_void_p:
         if dense.width == 1:
             return self._create("cusparseCreateDnVec", "DnVec", dense.rows, pointer, self._type)
-        by_rows = dense.column_stride == 1 and dense.row_stride >= dense.width
+        by_rows = dense.is_row_major
         order = getattr(self._handle.api, f"CUSPARSE_ORDER_{'ROW' if by_rows else 'COL'}")
         shape = dense.rows, dense.width, dense.row_stride if by_rows else dense.column_stride
         return self._create("cusparseCreateDnMat", "DnMat", *shape, pointer, self._type, order)

@@ -1232,6 +1232,13 @@
 #define COMPATGEN_BUG_SPMM_ALG3_NOT_DETERMINISTIC() 0
 #endif
 
+/* cusparseSpMM, CSR_ALG3 with one dense operand row-major and the other column-major (no source names a fix): wrong result or fault */
+#if 1
+#define COMPATGEN_BUG_SPMM_ALG3_MIXED_ORDER() 1
+#else
+#define COMPATGEN_BUG_SPMM_ALG3_MIXED_ORDER() 0
+#endif
+
 /* cusparseSpMM, CSR with more than 1,048,560 dense columns: zeros, with no error */
 #if CUSPARSE_VERSION < 12703
 #define COMPATGEN_BUG_SPMM_WIDE() 1
