@@ -77,11 +77,15 @@ def on_items(items: Items, packed: Packed | None, problem: Problem, choice: Nati
 def by_scatter(matrix: Stored, problem: Problem) -> Run:
     """The product on a caller's own arrays in any order, by atomic additions."""
     device, element, x, out = matrix.device, matrix.element, problem.x, problem.out
-    across = min(x.width, 32)
-    grid = Grid(-(-matrix.nnz // (BLOCK // across)), 1, across, BLOCK // across)
 
     def onto(sums: Dense) -> Run:
-        fields = (*matrix.fields, *x.strides, *sums.strides, matrix.nnz, x.width)
+        aligned = problem.alignment == 16 and not (x.width | sums.row_stride) % 4
+        pack = 4 if aligned and sums.column_stride == 1 and element.sum.size == 4 else 1
+        packs = x.width // pack
+        across = min(packs, 32 // pack)
+        height = BLOCK // across
+        grid = Grid(-(-matrix.nnz // (across * height)), -(-packs // across), across, height)
+        fields = (*matrix.fields, *x.strides, *sums.strides, matrix.nnz, x.width, pack)
         scale = blend(device, element.sum, sums, element.sum, sums)
         add = matrix.kernels().bind("scatter", grid, fields)
 

@@ -147,3 +147,15 @@ def test_one_call_on_a_large_uneven_matrix(width):
     x, matrix = numbers(random, (50_000, width), "float64"), convert("cupy", reference, "float64")
     for backend in ("auto", "native"):
         assert_close(sparse.spmm(matrix, cp.array(x), backend=backend), reference @ x, "float64")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
+@pytest.mark.parametrize("form", ["csc", "coo"])
+def test_one_call_at_every_width_without_rows(form, dtype):
+    random = np.random.default_rng(3)
+    reference = messy(random, form, (120, 90), 3000, dtype)
+    matrix = convert("cupy", reference, dtype)
+    for width in (2, 4, 7, 12, 32, 33, 36, 100):
+        x = numbers(random, (90, width), dtype)
+        result = sparse.spmm(matrix, arranged("cupy", x, dtype, "C"), alpha=0.5)
+        assert_close(result, 0.5 * (reference @ x), dtype, f"width {width}")

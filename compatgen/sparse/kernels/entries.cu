@@ -109,35 +109,73 @@ template <class R> __device__ void add_to(complex<R>* to, complex<R> value) {
   atomicAdd(&to->re, value.re), atomicAdd(&to->im, value.im);
 }
 
+template <class T, int Count> __device__ void add_to(T* to, const T (&values)[Count]) {
+  for (int i = 0; i < Count; ++i) add_to(to + i, values[i]);
+}
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
+__device__ void add_to(float* to, const float (&values)[4]) {
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(to)),
+               "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]) : "memory");
+}
+#endif
+
 struct ScatterArguments : Call<VALUE, SUM> {
   Entries matrix;
-  i64 x_row, x_column, out_row, out_column, count, width;
+  i64 x_row, x_column, out_row, out_column, count, width, pack;
 };
 
-// out += alpha * A x with no copy of A, whatever its order. blockDim.x threads span the columns.
-// For a vector, neighbouring entries of one row are first added up within the warp.
-extern "C" __global__ void scatter(const ScatterArguments a) {
-  follow_previous_kernel();
-  const i64 entry = blockIdx.x * i64(blockDim.y) + threadIdx.y;
+// A stored value and its place. Past the end, or outside the matrix, its row is -1.
+struct Located {
   int row, column;
-  const bool valid = entry < a.count && a.matrix.locate(entry, row, column);
-  const SUM value = valid ? widen(a.matrix.values[entry]) : SUM();
-  const auto term = [&](i64 j) {
-    return mad(value, widen(a.x[column * a.x_row + j * a.x_column]), SUM());
-  };
-  if (a.width > 1) {
-    for (i64 j = threadIdx.x; valid && j < a.width; j += blockDim.x)
-      add_to(a.out + row * a.out_row + j * a.out_column, scaled(a.alpha.value, term(j), SUM()));
-    return;
+  SUM value;
+
+  __device__ SUM times(const ScatterArguments& a, i64 j, SUM plus) const {
+    return mad(value, widen(a.x[column * a.x_row + j * a.x_column]), plus);
   }
+};
+
+// For a vector: neighbouring entries of one row are first added up within the warp.
+__device__ void scatter_vector(const ScatterArguments& a, const Located& own) {
   const unsigned lane = threadIdx.y % 32;
-  if (!valid) row = -1;
-  const unsigned heads = __ballot_sync(~0u, __shfl_up_sync(~0u, row, 1) != row) | 1;
+  const unsigned heads = __ballot_sync(~0u, __shfl_up_sync(~0u, own.row, 1) != own.row) | 1;
   const unsigned later = heads >> lane >> 1, run = later ? __ffs(later) : 32 - lane;
-  SUM sum = valid ? term(0) : SUM();
+  SUM sum = own.row < 0 ? SUM() : own.times(a, 0, SUM());
   for (unsigned distance = 1; distance < 32; distance *= 2) {
     const SUM next = from_lane(~0u, sum, distance);
     if (distance < run) sum = sum + next;
   }
-  if (valid && heads >> lane & 1) add_to(a.out + row * a.out_row, scaled(a.alpha.value, sum, SUM()));
+  if (own.row >= 0 && heads >> lane & 1)
+    add_to(a.out + own.row * a.out_row, scaled(a.alpha.value, sum, SUM()));
+}
+
+// For a matrix: each thread takes Pack columns through the entries that its row of threads located.
+template <int Pack> __device__ void scatter_columns(const ScatterArguments& a, const Located* some) {
+  const i64 first = ((blockIdx.z * i64(gridDim.y) + blockIdx.y) * blockDim.x + threadIdx.x) * Pack;
+  if (first >= a.width) return;
+  SUM sums[Pack] = {};
+  for (unsigned k = 0; k < blockDim.x; ++k) {
+    const Located entry = some[k];
+    if (entry.row < 0) continue;
+    for (int p = 0; p < Pack; ++p) sums[p] = entry.times(a, first + p, sums[p]);
+    if (k + 1 < blockDim.x && some[k + 1].row == entry.row) continue;
+    for (SUM& sum : sums) sum = scaled(a.alpha.value, sum, SUM());
+    add_to(a.out + entry.row * a.out_row + first * a.out_column, sums);
+    for (SUM& sum : sums) sum = SUM();
+  }
+}
+
+// out += alpha * A x with no copy of A, whatever its order. Each thread locates one entry.
+extern "C" __global__ void scatter(const ScatterArguments a) {
+  follow_previous_kernel();
+  __shared__ Located located[256];
+  const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+  const i64 entry = blockIdx.x * i64(blockDim.x * blockDim.y) + thread;
+  Located own;
+  if (entry < a.count && a.matrix.locate(entry, own.row, own.column)) own.value = widen(a.matrix.values[entry]);
+  else own = {-1};
+  if (a.width == 1) return scatter_vector(a, own);
+  located[thread] = own;
+  __syncthreads();
+  const Located* some = located + threadIdx.y * blockDim.x;
+  a.pack == 4 ? scatter_columns<4>(a, some) : scatter_columns<1>(a, some);
 }
