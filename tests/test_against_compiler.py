@@ -164,8 +164,9 @@ def test_the_bindings_are_the_compilers(case, key, version):
     if library.spec.binaries:
         api = importlib.import_module(f"compatgen_bindings.{key}").for_version(version)
         assert [s.name for s in symbols if api.has(s.name) == bool(builds & ~s.present)] == []
-    else:  # The other bindings borrow the runtime's enums.
+    else:  # The other bindings borrow the runtime's enums, and not its macros.
         api = cublas.for_version("12.4.5")
+        symbols = [symbol for symbol in symbols if symbol.kind != "macro"]
     lines = ["#include <stddef.h>"]
     for symbol in (s for s in symbols if not builds & ~s.present):
         name = symbol.name
