@@ -5,10 +5,9 @@ Only those are worth following from file to file; the rest are switches.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 
 from compatgen.check import switches
-from compatgen.check.project import Project
+from compatgen.check.project import Project, reachable
 from compatgen.check.sources import Block, Macro, Source
 from compatgen.check.worlds import Worlds
 
@@ -34,9 +33,11 @@ class Dependence:
                     dependents[cause].append(macro.name)
         names = [name for name in dependents if isinstance(name, str)]
         versions = [n for n in names if worlds.is_version(n) or n.startswith("COMPATGEN_HAS")]
-        self.known = _closure(versions, dependents)
+        self.known: set[object] = reachable(versions, dependents.__getitem__)
         from_build = (n for n in names if n not in project.macros and not worlds.is_version(n))
-        self.unsure = _closure([n for n in from_build if switches.may_be_version(n)], dependents)
+        self.unsure: set[object] = reachable(
+            [n for n in from_build if switches.may_be_version(n)], dependents.__getitem__
+        )
 
     def blocks_around(self, source: Source, offset: int) -> list[Block]:
         """The directives that decide by version whether a place is compiled, innermost first."""
@@ -53,13 +54,3 @@ def _words_of(macro: Macro) -> list[str]:
     """A body with statements in it is never part of an `#if`."""
     body = macro.body or ""
     return [] if ";" in body or "{" in body else _WORD.findall(body)
-
-
-def _closure(roots: Iterable[object], dependents: dict[object, list[object]]) -> set[object]:
-    found = set(roots)
-    pending = list(found)
-    while pending:
-        fresh = set(dependents.get(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found

@@ -5,9 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from compatgen.check.sources import MAX_BYTES, Include, Macro, Source, UnreadableError
+
+T = TypeVar("T")
 
 _STANDARD = re.compile(
     r"\w+|sys/\w+\.h|(?:assert|complex|ctype|dlfcn|errno|fcntl|float|inttypes|limits|math|"
@@ -91,28 +93,31 @@ class Project:
 
     def _below(self, source: Source) -> set[Source]:
         """A file and all that it includes."""
-        return _reachable([source], self.includes.__getitem__)
+        return _linked([source], self.includes)
 
     def _related(self, source: Source) -> set[Source]:
         """Every file that may share a translation unit with this one."""
-        above = _reachable([source], self.includers.__getitem__)
-        return (
-            _reachable(above, self.includes.__getitem__) if len(above) > 1 else self.below(source)
-        )
+        above = _linked([source], self.includers)
+        return _linked(above, self.includes) if len(above) > 1 else self.below(source)
 
     def _outside_names(self, source: Source) -> set[str]:
         """The vendor's and unknown headers that may share a translation unit with this file."""
         return {include.name for other in self.related(source) for include in self.outside[other]}
 
 
-def _reachable(
-    starts: Iterable[Source], edges: Callable[[Source], list[tuple[Include, Source]]]
-) -> set[Source]:
+def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    """The starts, and all that can be reached from them."""
     found = set(starts)
     pending = list(found)
     while pending:
-        for _, other in edges(pending.pop()):
+        for other in neighbours(pending.pop()):
             if other not in found:
                 found.add(other)
                 pending.append(other)
     return found
+
+
+def _linked(
+    starts: Iterable[Source], edges: Mapping[Source, list[tuple[Include, Source]]]
+) -> set[Source]:
+    return reachable(starts, lambda source: (other for _, other in edges[source]))

@@ -18,7 +18,7 @@ def sources_under(folder: str, settings: Settings) -> Iterator[str]:
     rules = [rule for parent in above for rule in _gitignore(str(parent))]
     if _is_ignored(folder + os.sep, rules):
         rules = []  # Naming an ignored folder asks for it.
-    excluded = [(str(settings.root), GitIgnoreSpec.from_lines(settings.lists["exclude"]))]
+    excluded = _excludes(settings)
     pending = [(folder, rules)]
     while pending:
         folder, rules = pending.pop()
@@ -42,9 +42,11 @@ def sources_under(folder: str, settings: Settings) -> Iterator[str]:
 
 def is_excluded(path: str, settings: Settings) -> bool:
     """Whether the `exclude` setting leaves out a file that was named outright."""
-    return _is_ignored(
-        path, [(str(settings.root), GitIgnoreSpec.from_lines(settings.lists["exclude"]))]
-    )
+    return _is_ignored(path, _excludes(settings))
+
+
+def _excludes(settings: Settings) -> _Rules:
+    return [(str(settings.root), GitIgnoreSpec.from_lines(settings.lists["exclude"]))]
 
 
 def _gitignore(folder: str) -> _Rules:
